@@ -1,0 +1,1 @@
+"""The conformance runner: case file, instance, world, steps, evidence, findings, result, report."""

@@ -1,0 +1,1 @@
+"""The surroundings of an instance: folders, fixtures, git, environment and processes."""
