@@ -35,9 +35,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def convert(data: Any, type_: type[T], place: str = "") -> T:
-    """`msgspec.convert`, with errors that name the place and the nearest valid key or value."""
+    """`msgspec.convert`, with errors that name the place and the nearest valid key or value.
+
+    A class that msgspec does not know is called with the JSON value, and may refuse it with a ValueError.
+    """
     try:
-        return msgspec.convert(data, type_)
+        return msgspec.convert(data, type_, dec_hook=_construct)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         inner, expected = _locate(data, type_, path.removesuffix("`"))
@@ -65,6 +68,10 @@ def parse_json(data: bytes, source: str, first_line: int = 1) -> Any:
 def parse_json_lines(data: bytes, source: str) -> list[Any]:
     """JSON Lines. Blank lines are passed over."""
     return [parse_json(line, source, number) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
+
+
+def _construct(type_: type, value: Any) -> Any:
+    return type_(value)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -107,7 +114,7 @@ def _element(type_: Any, container: type, position: int) -> Any:
 
 def _fits(data: Any, type_: Any) -> bool:
     try:
-        msgspec.convert(data, type_)
+        msgspec.convert(data, type_, dec_hook=_construct)
     except msgspec.ValidationError:
         return False
     return True
@@ -141,4 +148,4 @@ def _reword(problem: str, known: list[str]) -> str:
         return f'unknown value "{found[1]}"{suggest(found[1], known)}'
     if found := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return f'the key "{found[1]}" is required'
-    return problem[0].lower() + problem[1:]
+    return re.sub("^Expected", "expected", problem)

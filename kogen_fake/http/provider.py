@@ -1,0 +1,39 @@
+"""The provider's routes: `/responses` and `/models`."""
+
+from collections.abc import Callable
+
+from aiohttp import web
+
+from kogen_fake import limits
+from kogen_fake.http.delivery import deliver
+from kogen_fake.http.messages import BadBody, json_response, read_body
+from kogen_fake.journal.masking import Mask
+from kogen_fake.journal.record import Record
+from kogen_fake.responses.request import pack_headers
+from kogen_fake.script.conditions import Miss
+from kogen_fake.session import Refusal, Session
+
+
+async def responses(
+    request: web.BaseRequest, session: Session, path: str, report: Callable[[Session, Record], None] | None
+) -> web.StreamResponse:
+    try:
+        raw, refusal = await read_body(request, limits.BODY_BYTES), None
+    except BadBody as bad:
+        raw, refusal = bad.data, Refusal(bad.status, bad.code, Miss("body", bad.expected, bad.observed))
+    record, step = session.receive(path, pack_headers(request.raw_headers), raw, refusal)
+    if report is not None:
+        report(session, record)
+    if step is None or (reply := record.reply) is None:
+        error = Mask(session.grants, record.packed_headers).value(record.error)
+        return json_response({"error": error}, record.status)
+    if reply.whole is None or step.first_byte_ms or step.side_effect_sh is not None:
+        return await deliver(request, session, step, record, reply)
+    return web.Response(body=reply.whole % record.blanks(), status=reply.status, headers=reply.headers)
+
+
+def models(session: Session) -> web.Response:
+    listed = [
+        {"id": name, "object": "model", "created": 0, "owned_by": "kogen-fake"} for name in session.settings.models
+    ]
+    return json_response({"object": "list", "data": listed, "models": []})  # the Codex CLI reads `models`

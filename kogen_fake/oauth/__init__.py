@@ -1,0 +1,1 @@
+"""OAuth and OpenID Connect: keys, tokens and grants. No I/O."""

@@ -1,0 +1,1 @@
+"""The Responses API: reading a request and rendering a reply. No I/O."""

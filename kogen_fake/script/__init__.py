@@ -1,0 +1,1 @@
+"""Scripts: their schema, and which step answers a request."""

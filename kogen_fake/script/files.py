@@ -1,0 +1,30 @@
+"""Scripts as files and HTTP bodies: a JSON list, one JSON object, or JSON Lines."""
+
+from pathlib import Path
+
+from kogen_fake import limits
+from kogen_fake.script.steps import Step, parse_script
+from kogen_fake.validation import InvalidInput, parse_json, parse_json_lines
+
+
+def read_script(path: Path) -> list[Step]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.SCRIPT_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(str(path), error.strerror or "cannot be read") from None
+    return decode_script(data, str(path))
+
+
+def decode_script(data: bytes, source: str) -> list[Step]:
+    if len(data) > limits.SCRIPT_BYTES:
+        raise InvalidInput(source, f"a script may have at most {limits.SCRIPT_BYTES // limits.MIB} MiB")
+    first_line = data.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")[0].strip()
+    if first_line.startswith(b"[") or first_line == b"{":
+        document = parse_json(data, source)
+        steps = document if isinstance(document, list) else [document]
+    else:
+        steps = parse_json_lines(data, source)
+    if not steps:
+        raise InvalidInput(source, "the script has no steps")
+    return parse_script(steps, source)
