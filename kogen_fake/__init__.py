@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kogen_fake.embedded import Fake as Fake
     from kogen_fake.http.server import Server as Server
     from kogen_fake.oauth.tokens import injected_token as injected_token
     from kogen_fake.responses.request import input_items as input_items
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from kogen_fake.validation import InvalidInput as InvalidInput
 
 _HOMES = {
+    "Fake": "embedded",
     "InvalidInput": "validation",
     "Server": "http.server",
     "Session": "session",

@@ -11,5 +11,7 @@ SCRIPT_STEPS = 100_000
 JOURNAL_BYTES = 64 * MIB  # the default for one session
 JOURNALS_PER_SERVER = 4  # all sessions together hold this many full journals
 LOG_ENTRIES = 10_000  # side effects, and each kind of OAuth code or token, in one session
+SIDE_EFFECT_S = 120.0  # in the standalone fake
+OAUTH_PARAMETER_CHARS = 8192
 SESSIONS = 20_000
 SESSION_IDLE_S = 3600.0

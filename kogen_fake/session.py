@@ -49,6 +49,9 @@ class Session:
         on_change: Callable[[], None] | None = None,
         journal_bytes: int = limits.JOURNAL_BYTES,
     ) -> None:
+        self.id = ""  # a named session's; the default one has none
+        self.closed = False
+        self.open_replies = 0
         self.time_scale = time_scale
         self.settings = Settings(stream=stream)
         self.role_markers = KOGEN_ROLE_MARKERS if role_markers is None else role_markers
@@ -69,9 +72,11 @@ class Session:
         script = Script(self.role_markers)
         script.extend(self._runnable(steps))
         self.script = script
+        self.notify()
 
     def append(self, steps: Iterable[Step]) -> None:
         self.script.extend(self._runnable(steps))
+        self.notify()
 
     def _runnable(self, steps: Iterable[Step]) -> Iterable[Step]:
         for step in steps:
@@ -94,6 +99,11 @@ class Session:
         self.load([])
         self._responses = 0
         self.clear_journal()
+
+    def close(self) -> None:
+        self.closed = True
+        self.side_effects.cancel()
+        self.reset()
 
     def notify(self) -> None:
         for watcher in self.watchers:
@@ -118,13 +128,13 @@ class Session:
     def dropped(self) -> int:
         return self.journal.dropped + self.oauth_journal.dropped
 
-    def cache_diagnosis(self, record: Record) -> dict[str, Any] | None:
+    def cache_diagnosis(self, record: Record, body: Callable[[Record], Any] = Record.body) -> dict[str, Any] | None:
         """None for the first request of a conversation."""
         if record.previous is None:
             return None
         if (previous := self.journal.get(record.previous)) is None:
             return {"previous": record.previous, "previous_dropped": True}
-        return {"previous": record.previous, **diagnose(previous.body(), record.body(), chained=record.chained)}
+        return {"previous": record.previous, **diagnose(body(previous), body(record), chained=record.chained)}
 
     def receive(
         self, path: str, packed_headers: bytes, raw: bytes, refusal: Refusal | None = None

@@ -21,6 +21,7 @@ async def deliver(
 ) -> web.StreamResponse:
     response = web.StreamResponse(status=reply.status, headers=reply.headers)
     record.outcome, record.sent_bytes = "open", 0
+    session.open_replies += 1
     try:
         early = step.side_effect_sh is not None and step.side_effect_keepalive and reply.streamed
         if step.side_effect_sh is not None:
@@ -41,6 +42,7 @@ async def deliver(
     except ConnectionError:
         pass
     finally:
+        session.open_replies -= 1
         if record.outcome == "open":
             record.outcome = "client_gone"
     return response

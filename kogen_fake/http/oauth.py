@@ -12,6 +12,7 @@ from aiohttp import web
 from kogen_fake import limits
 from kogen_fake.http.messages import json_response, read_body
 from kogen_fake.journal.record import RECORD_OVERHEAD, OAuthRecord
+from kogen_fake.monitor import Monitor
 from kogen_fake.oauth.realms import CHATGPT, GROK, Realm
 from kogen_fake.responses.request import pack_headers, unpack_headers
 from kogen_fake.session import Session
@@ -20,8 +21,8 @@ _loaded = False
 
 
 async def answer(
-    request: web.BaseRequest, session: Session, base_url: str, realm: Realm, action: str
-) -> tuple[web.Response, OAuthRecord]:
+    request: web.BaseRequest, session: Session, base_url: str, realm: Realm, action: str, monitor: Monitor
+) -> web.Response:
     if realm is CHATGPT and action == "discovery" and _asks_for_grok(request, session):
         realm = GROK
     body = await read_body(request, limits.FORM_BYTES)
@@ -38,12 +39,13 @@ async def answer(
     record = OAuthRecord(journal.total, now, issuer.kind(action), params, packed, status, document, size)
     journal.add(record)
     session.notify()
+    monitor.oauth_request(session, record)
     headers = {"Cache-Control": "no-store"}
     if status == 302 and "location" in document:
-        return web.Response(status=302, headers={**headers, "Location": document["location"]}), record
+        return web.Response(status=302, headers={**headers, "Location": document["location"]})
     if status == 401 and action == "userinfo":
         headers["WWW-Authenticate"] = 'Bearer error="invalid_token"'
-    return json_response(document, status, headers), record
+    return json_response(document, status, headers)
 
 
 def _asks_for_grok(request: web.BaseRequest, session: Session) -> bool:

@@ -1,7 +1,8 @@
-"""The server: a listening socket, and the one function that routes a request."""
+"""The server: a listening socket for a session, quick to start and to stop."""
 
 import asyncio
 import logging
+import secrets
 import socket
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,21 +10,30 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from kogen_fake import limits
-from kogen_fake.http import oauth, provider
-from kogen_fake.http.messages import BadBody, error_response
+from kogen_fake.hosts import is_loopback
+from kogen_fake.http.router import Router
 from kogen_fake.http.tunnel import Doorway
-from kogen_fake.oauth.realms import ROUTES
+from kogen_fake.log import Log
+from kogen_fake.monitor import Monitor
+from kogen_fake.registry import Registry
 from kogen_fake.session import Session
 
 if TYPE_CHECKING:
     from kogen_fake.certificates import Tls
 
+_EXPIRY_EVERY_S = 60
 _logger = logging.getLogger("kogen_fake.http")
 # A client that does not speak HTTP gets a 400; that is no reason for a traceback.
 _logger.addFilter(lambda entry: not (entry.exc_info and isinstance(entry.exc_info[1], HttpProcessingError)))
 
 
 class Server:
+    """`async with Server(session) as server` serves the session at `server.url`.
+
+    With `inspection=False` there is no `/_fake` and there are no named sessions, so that a client under test cannot
+    read the script or erase the evidence. Off loopback, `token` is made up unless it is given.
+    """
+
     def __init__(
         self,
         session: Session,
@@ -35,10 +45,21 @@ class Server:
         tls: bool = False,
         certificates: "Tls | None" = None,
         public_url: str | None = None,
+        token: str | None = None,
+        allow_side_effects: bool = False,
+        max_sessions: int = limits.SESSIONS,
+        session_idle_s: float = limits.SESSION_IDLE_S,
+        log: Log | None = None,
     ) -> None:
         self.session = session
         self.host, self.port = host, port
-        self.public_url = public_url.rstrip("/") if public_url else None
+        self.token = token or (None if is_loopback(host) else secrets.token_urlsafe(24))
+        self._registry = Registry(session, max_sessions, session_idle_s)
+        self.monitor = Monitor(log, self._registry)
+        public_url = public_url.rstrip("/") if public_url else None
+        self._router = Router(
+            session, self._registry, self.monitor, inspection, self.token, public_url, allow_side_effects
+        )
         self._proxy, self._tls, self._certificates = proxy, tls, certificates
         self._doorways: set[Doorway] = set()
 
@@ -59,7 +80,7 @@ class Server:
             self._certificates = await asyncio.to_thread(_temporary_certificates)
         context = self._certificates.context if self._certificates else None
         self._http = http = web.Server(
-            self._route,
+            self._router.route,
             handler_cancellation=True,
             access_log=None,
             logger=_logger,
@@ -77,11 +98,13 @@ class Server:
             backlog=4096,
             ssl=context if self._tls else None,
         )
+        self._expire_sessions()
         return self
 
     async def __aexit__(self, *exc_info: Any) -> None:
         """Open streams and running side effects are cancelled, not waited for."""
         self._listener.close()
+        self._expiry.cancel()
         for _ in range(3):  # a connection that was just accepted takes this many turns to reach its protocol
             await asyncio.sleep(0)
         for doorway in list(self._doorways):
@@ -91,25 +114,12 @@ class Server:
                 connection.transport.abort()
         for _ in range(3):  # and as many for its handler to see the cancellation
             await asyncio.sleep(0)
-        await asyncio.gather(*self.session.side_effects.cancel(), return_exceptions=True)
+        effects = [task for session in (self.session, *self._registry.all()) for task in session.side_effects.cancel()]
+        await asyncio.gather(*effects, return_exceptions=True)
 
-    async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
-        session, prefix = self.session, ""
-        path, method = request.raw_path.partition("?")[0], request.method
-        if method == "POST" and path.endswith("/responses"):
-            return await provider.responses(request, session, path, None)
-        try:
-            if (method, path) in ROUTES:
-                base_url = (self.public_url or f"{request.scheme}://{request.host}") + prefix
-                response, _ = await oauth.answer(request, session, base_url, *ROUTES[method, path])
-                return response
-        except BadBody as bad:
-            return error_response(bad.status, str(bad))
-        if method == "GET" and path.endswith("/models"):
-            return provider.models(session)
-        if method == "GET" and path.endswith("/responses") and "Upgrade" in request.headers:
-            return error_response(426, "The fake has no WebSocket transport; POST to this URL.")
-        return error_response(404, "not_found")
+    def _expire_sessions(self) -> None:
+        self._registry.expire()
+        self._expiry = asyncio.get_running_loop().call_later(_EXPIRY_EVERY_S, self._expire_sessions)
 
 
 def _temporary_certificates() -> "Tls":

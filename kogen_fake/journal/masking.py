@@ -11,19 +11,23 @@ from kogen_fake.oauth.grants import Grants
 from kogen_fake.responses.request import unpack_headers
 
 _SECRET_NAME = re.compile(
-    r"(?:^|[-_])(?:authorization|cookie|(?<!idempotency-)(?<!cache[-_])key|apikey|token|secret|password|assertion)$",
+    r"(?:^|[-_])(?:authorization|cookie|(?<!idempotency-)(?<!cache[-_])key|apikey|token|secret|password|assertion|id_token_hint)$",
     re.IGNORECASE,
 )
 _SCHEME = re.compile(r"(?:Bearer|Basic|DPoP) +", re.IGNORECASE)
-_PROVIDER_KEY = re.compile(r"(?<![A-Za-z0-9])(?:sk|xai)-[A-Za-z0-9_-]{16,}")
+_PROVIDER_KEY = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:sk|xai)-[A-Za-z0-9_-]{16,}")
 # In a body, such as an MCP tool's `authorization` and `headers`.
 _SECRET_MEMBER = re.compile(r'("(?:authorization|(?:x-)?api[-_]?key)"\s*:\s*")([^"\\]+)(?=")', re.IGNORECASE)
-_SHORTEST_SEARCHED = 8  # a placeholder key such as "test" would otherwise be masked wherever the word occurs
+_SHORTEST_SEARCHED = 16  # a placeholder key such as "anything" would otherwise be masked wherever the word occurs
 
 
 def _hidden(secret: str) -> str:
     shown = 3 if len(secret) >= 20 and secret.isascii() else 0
     return secret[:shown] + "*" * (len(secret.encode(errors="replace")) - shown)
+
+
+def without_provider_keys(text: str) -> str:
+    return _PROVIDER_KEY.sub(lambda found: _hidden(found[0]), text) if "sk-" in text or "xai-" in text else text
 
 
 class Mask:
@@ -54,9 +58,7 @@ class Mask:
         for secret in self._secrets:
             if len(secret) >= _SHORTEST_SEARCHED or text in (secret, f"Bearer {secret}"):
                 text = text.replace(secret, _hidden(secret))
-        if "sk-" in text or "xai-" in text:
-            text = _PROVIDER_KEY.sub(lambda found: _hidden(found[0]), text)
-        return text
+        return without_provider_keys(text)
 
     def body(self, raw: bytes) -> bytes:
         text = raw.decode(errors="surrogateescape")

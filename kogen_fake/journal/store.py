@@ -18,6 +18,7 @@ class Budget:
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
         self.used = 0
+        self.dropped = 0
         self.journals: set[Journal[Any]] = set()
 
     def settle(self) -> None:
@@ -38,6 +39,10 @@ class Journal(Generic[R]):
         self._records: dict[int, R] = {}
         self._on_drop = on_drop
 
+    def share(self, budget: Budget) -> None:
+        self.budget = budget
+        budget.used += self.bytes
+
     def add(self, record: R) -> None:
         self._records[record.index] = record
         self.total += 1
@@ -57,6 +62,7 @@ class Journal(Generic[R]):
             self.bytes -= record.size
             if self.budget is not None:
                 self.budget.used -= record.size
+                self.budget.dropped += max_bytes >= 0  # clearing is no loss
             if self._on_drop is not None:
                 self._on_drop(record)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus, urlencode, urlsplit
 
+from kogen_fake import limits
 from kogen_fake.oauth import keys, tokens
 from kogen_fake.oauth.grants import Code, Device, Grant, Grants, Token
 from kogen_fake.oauth.realms import CHATGPT, GROK, OIDC, VERIFICATION_PATH, Realm
@@ -51,6 +52,9 @@ class Issuer:
 
     def answer(self, action: str) -> Answer:
         try:
+            for name, value in {**self.params, "Authorization": self.headers.get("authorization")}.items():
+                if isinstance(value, str) and len(value) > limits.OAUTH_PARAMETER_CHARS:
+                    raise Denied("invalid_request", f"{name[:40]} is over {limits.OAUTH_PARAMETER_CHARS} characters.")
             answer: Answer = getattr(self, action)()
         except Denied as denied:
             return denied.answer

@@ -34,14 +34,16 @@ class Rendered(msgspec.Struct, kw_only=True):
     def filled(self, blanks: Blanks) -> list[bytes]:
         """The frames to send for one request."""
         frames = [frame % blanks if b"%" in frame else frame for frame in self.frames]
-        if self.cut_at is None:
-            return frames
-        kept, left = [], self.cut_at
-        for frame in frames:
-            if left > 0:
-                kept.append(frame[:left])
-            left -= len(frame)
-        return kept
+        return frames if self.cut_at is None else first_bytes(frames, self.cut_at)
+
+
+def first_bytes(frames: list[bytes], count: int) -> list[bytes]:
+    kept = []
+    for frame in frames:
+        if count > 0:
+            kept.append(frame[:count])
+        count -= len(frame)
+    return kept
 
 
 class Replies(dict[Form, Rendered]):

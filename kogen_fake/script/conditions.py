@@ -1,5 +1,6 @@
 """The `expect` conditions, as one table: what each looks at, and how it compares."""
 
+import string
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from kogen_fake.responses import request as read
 from kogen_fake.responses.request import ModelRequest
 from kogen_fake.script.steps import Expect, many
 
+_WORD_CHARACTERS = string.ascii_letters + string.digits + "_-"
 AUDITORS = ("test_auditor", "requirement_auditor")
 
 
@@ -18,6 +20,13 @@ class Miss(NamedTuple):
 
 
 Comparison = Callable[[str, Any, Any], list[Miss]]
+
+
+def excerpt(text: str, start: int, end: int) -> str:
+    """Without a word that a cut goes through: half a credential would escape masking."""
+    part = text[max(start, 0) : end]
+    trimmed = part.lstrip(_WORD_CHARACTERS) if start > 0 else part
+    return (trimmed.rstrip(_WORD_CHARACTERS) if end < len(text) else trimmed) or part[:8]
 
 
 def _equal(name: str, expected: Any, observed: Any) -> list[Miss]:
@@ -38,7 +47,7 @@ def _contains(name: str, expected: Any, observed: str | None) -> list[Miss]:
 
 def _lacks(name: str, expected: Any, observed: str) -> list[Miss]:
     found = ((text, observed.find(text)) for text in many(expected))
-    return [Miss(name, text, observed[max(0, at - 80) : at + len(text) + 80]) for text, at in found if at >= 0]
+    return [Miss(name, text, excerpt(observed, at - 200, at + len(text) + 200)) for text, at in found if at >= 0]
 
 
 def _matches(name: str, expected: Any, observed: Any) -> list[Miss]:

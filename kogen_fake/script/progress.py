@@ -10,7 +10,7 @@ import msgspec
 from kogen_fake import limits
 from kogen_fake.responses.render import Replies
 from kogen_fake.responses.request import UNKNOWN_ROLE, ModelRequest
-from kogen_fake.script.conditions import AUDITORS, Conditions, Miss
+from kogen_fake.script.conditions import AUDITORS, Conditions, Miss, excerpt
 from kogen_fake.script.steps import Step, UnnamedStep, many
 from kogen_fake.validation import InvalidInput, suggest
 
@@ -126,5 +126,5 @@ def _shortened(value: Any) -> Any:
     text = value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
     if len(text) <= _SHOWN_CHARS:
         return value if isinstance(value, str) else msgspec.json.decode(text)
-    half = _SHOWN_CHARS // 2
-    return f"{text[:half]} … {len(text) - _SHOWN_CHARS} more characters … {text[-half:]}"
+    head, tail = excerpt(text, 0, _SHOWN_CHARS // 2), excerpt(text, len(text) - _SHOWN_CHARS // 2, len(text))
+    return f"{head} … {len(text) - len(head) - len(tail)} more characters … {tail}"
