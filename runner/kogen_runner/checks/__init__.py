@@ -1,0 +1,1 @@
+"""From evidence to findings. A check reads the world and changes nothing."""

@@ -1,0 +1,137 @@
+"""Runs one instance, from an empty folder to its result."""
+
+import asyncio
+import contextlib
+import shlex
+import time
+import traceback
+from pathlib import Path
+
+import orjson
+
+from kogen_fake.validation import InvalidInput, convert
+from kogen_runner.checks.requests import describe
+from kogen_runner.findings import Findings, HarnessError, NoEvidence, Note, Skip
+from kogen_runner.pool.messages import Job
+from kogen_runner.results.model import InstanceResult, Unmatched
+from kogen_runner.steps.table import parse_steps
+from kogen_runner.suite.case import Case
+from kogen_runner.suite.folder import open_suite
+from kogen_runner.world.build import furnished
+from kogen_runner.world.folders import new_folder, remove, write_file
+from kogen_runner.world.placeholders import expand
+from kogen_runner.world.processes import Custody
+from kogen_runner.world.world import World
+
+_SHOWN_REQUESTS = 3
+_SHOWN_BYTES = 2000
+
+
+async def run_instance(job: Job, custody: Custody) -> InstanceResult:
+    result, started, root = InstanceResult(job.label), time.monotonic(), None
+    try:
+        case = convert(job.case, Case)
+        number = f".{job.label.partition(':')[0]}" if job.label else ""
+        root = new_folder(Path(job.settings.worlds), case.id + number)
+        world = World(root, case, open_suite(Path(job.settings.suite)), job.settings, custody)
+        try:
+            async with furnished(world):
+                await _perform(world, result)
+        finally:
+            _note_requests(world, result)
+            if job.settings.keep or result.status not in ("pass", "skip"):
+                _write_evidence(world)
+        if not root.is_dir():
+            raise HarnessError(f"the case folder {root} vanished during the run")
+    except Skip as skip:
+        result.status, result.reason = "skip", str(skip)
+    except (HarnessError, InvalidInput, NoEvidence, OSError) as error:
+        result.status, result.error = "error", str(error)
+    except asyncio.CancelledError:
+        if root:
+            remove(root)
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        result.status = "error"
+        result.error = f"the runner failed with {error!r} at {Path(place.filename).name}:{place.lineno}"
+    result.duration_ms = round((time.monotonic() - started) * 1000)
+    if root and (job.settings.keep or result.status in ("fail", "error") or not await _removed(root)):
+        result.workdir = str(root)
+    return result
+
+
+async def _removed(root: Path) -> bool:
+    try:
+        await asyncio.to_thread(remove, root)
+    except (OSError, RecursionError):
+        return False
+    return True
+
+
+async def _perform(world: World, result: InstanceResult) -> None:
+    """Sets the result's status, and leaves its step at the one that did not pass."""
+    for result.step, (kind, step) in enumerate(parse_steps(world.case), 1):
+        result.kind, findings, world.judged = f"{kind} {step.detail()}".strip(), Findings(), None
+        step = await expand(world, step)
+        with findings.needing_evidence():
+            await step.perform(world, findings)
+        if findings.failed:
+            break
+    else:
+        result.step, result.kind, findings, world.judged = None, "final", Findings(), None
+    _check_fake(world, findings, at_end=result.step is None)
+    result.findings = findings.failed
+    result.status = "fail" if result.findings else "pass"
+    if result.findings and (process := world.judged):
+        streams = {"stdout": process.stdout, "stderr": process.stderr}
+        result.output = {name: data[-_SHOWN_BYTES:].decode(errors="replace") for name, data in streams.items() if data}
+
+
+def _check_fake(world: World, findings: Findings, at_end: bool) -> None:
+    """A failed side effect is always reported, since it may be why a step failed."""
+    if world.session is None:
+        return
+    for effect in world.fake.side_effect_log():
+        if effect["exit"] is not None:
+            saw = Note(f"exit {effect['exit']}: {effect['output'].strip()}")
+            findings.check(f"the side effect of script step {effect['step']}", effect["exit"] == 0, Note("exit 0"), saw)
+    if at_end and not world.case.allow_unmatched:
+        unmatched = [describe(record) for record in world.fake.requests() if record["step"] is None]
+        findings.check("unmatched requests", not unmatched, Note("none"), Note(", ".join(unmatched)))
+    if at_end and not world.case.allow_remaining:
+        remaining = world.fake.remaining()
+        findings.check("unserved script steps", not remaining, Note("none"), remaining)
+
+
+def _note_requests(world: World, result: InstanceResult) -> None:
+    if world.session is None or result.status in ("pass", "skip"):
+        return
+    records = world.session.requests()
+    unmatched = [record for record in records if record["step"] is None][:_SHOWN_REQUESTS]
+    result.unmatched = [convert({"request": describe(r), **r["mismatch"]}, Unmatched) for r in unmatched]
+    result.no_request = bool(world.case.script) and not records
+
+
+def _write_evidence(world: World) -> None:
+    """What a kept world cannot show by itself: the fake's side, and the commands."""
+    session = world.session
+    fake = {
+        "requests": session.requests() if session else [],
+        "oauth": session.oauth_requests() if session else [],
+        "remaining": session.remaining() if session else [],
+        "side_effects": session.side_effect_log() if session else [],
+    }
+    commands = [
+        {
+            "command": shlex.join(process.argv).encode(errors="replace").decode(),
+            "exit": process.exit,
+            "wall_ms": process.wall_ms,
+            "stdout": process.stdout[-65536:].decode(errors="replace"),
+            "stderr": process.stderr[-65536:].decode(errors="replace"),
+        }
+        for process in world.commands
+    ]
+    with contextlib.suppress(PermissionError):  # The implementation may have locked the folder; the verdict stands.
+        for name, value in (("fake-requests.json", fake), ("commands.json", commands)):
+            write_file(world.root / name, orjson.dumps(value, option=orjson.OPT_INDENT_2))

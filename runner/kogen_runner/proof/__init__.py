@@ -1,0 +1,1 @@
+"""Evidence that a suite is sound: lint, and mutants and variants of the control."""

@@ -1,0 +1,1 @@
+"""From case files to instances: the schema, loading, rows, includes and overlays. Starts no process."""
