@@ -48,6 +48,8 @@ def write_certificates(folder: Path, extra_hosts: Iterable[str] = ()) -> None:
     pem = serialization.Encoding.PEM
     key_pem = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / ".gitignore").exists():
+        (folder / ".gitignore").write_text(f"/.gitignore\n/{CA_FILE}\n/{CERTIFICATE_FILE}\n/{KEY_FILE}\n")
     _write(folder / KEY_FILE, key_pem, 0o600)
     _write(folder / CERTIFICATE_FILE, server.sign(ca_key, hashes.SHA256()).public_bytes(pem), 0o644)
     _write(folder / CA_FILE, ca.sign(ca_key, hashes.SHA256()).public_bytes(pem), 0o644)

@@ -1,9 +1,9 @@
 """A server's named sessions: unguessable ids, a limit on their number, and expiry when idle."""
 
 import secrets
-import time
 from collections import OrderedDict
 from collections.abc import Mapping
+from time import monotonic
 
 from kogen_fake import limits
 from kogen_fake.journal.store import Budget
@@ -43,7 +43,7 @@ class Registry:
         if len(self._sessions) >= self.max_sessions:
             return False
         session.id = secrets.token_hex(16)
-        self._sessions[session.id] = session, time.monotonic()
+        self._sessions[session.id] = session, monotonic()
         return True
 
     def use(self, session_id: str) -> Session | None:
@@ -52,7 +52,7 @@ class Registry:
         if session_id not in self._sessions:
             return None
         session = self._sessions.pop(session_id)[0]
-        self._sessions[session_id] = session, time.monotonic()
+        self._sessions[session_id] = session, monotonic()
         return session
 
     def delete(self, session_id: str) -> bool:
@@ -62,14 +62,14 @@ class Registry:
         return True
 
     def expire(self) -> None:
-        now = time.monotonic()
+        now = monotonic()
         while self._sessions:
             session_id, (session, used_at) = next(iter(self._sessions.items()))
             if now - used_at < self.idle_s:
                 return
             if session.open_replies or session.watchers:  # still streaming, or being followed
                 del self._sessions[session_id]
-                self._sessions[session_id] = session, time.monotonic()
+                self._sessions[session_id] = session, monotonic()
             else:
                 self.delete(session_id)
 

@@ -70,7 +70,11 @@ def _decompressed(data: bytes, encoding: str, limit: int) -> bytes:
         from backports import zstd
     try:
         if encoding == "deflate":
-            return zlib.decompressobj().decompress(data, limit + 1)
+            inflater = zlib.decompressobj()
+            inflated = inflater.decompress(data, limit + 1)
+            if len(inflated) <= limit and not inflater.eof:
+                raise EOFError("the data ends early")
+            return inflated
         with (gzip.open if encoding == "gzip" else zstd.open)(io.BytesIO(data)) as file:
             return bytes(file.read(limit + 1))
     except (zlib.error, zstd.ZstdError, OSError, EOFError) as error:

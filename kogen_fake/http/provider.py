@@ -1,6 +1,5 @@
 """The provider's routes: `/responses` and `/models`."""
 
-
 from aiohttp import web
 
 from kogen_fake import limits

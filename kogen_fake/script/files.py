@@ -19,8 +19,13 @@ def read_script(path: Path) -> list[Step]:
 def decode_script(data: bytes, source: str) -> list[Step]:
     if len(data) > limits.SCRIPT_BYTES:
         raise InvalidInput(source, f"a script may have at most {limits.SCRIPT_BYTES // limits.MIB} MiB")
-    first_line = data.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")[0].strip()
-    if first_line.startswith(b"[") or first_line == b"{":
+    try:
+        data = data.decode("utf-8-sig").encode()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{source}:{line}", "not UTF-8 text; save the file as UTF-8") from None
+    first_line = data.lstrip().partition(b"\n")[0].strip()
+    if first_line and not (first_line.startswith(b"{") and first_line.endswith(b"}")):
         document = parse_json(data, source)
         steps = document if isinstance(document, list) else [document]
     else:
