@@ -55,7 +55,7 @@ class Journal:
     def nearest(self, wanted: Any) -> Any:
         """What to show in place of an event that is not there: those of its name, or else all the names."""
         name = self.matcher(wanted).get(self.field) if isinstance(wanted, str | dict) else None
-        named = self.select(name) if isinstance(name, str) else []
+        named: list[Any] = self.select(name) if isinstance(name, str) else []
         return named or [event.get(self.field) for event in self.events]
 
 

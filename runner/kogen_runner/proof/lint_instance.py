@@ -61,9 +61,9 @@ def unreachable_script_steps(subject: Subject) -> Iterator[str]:
         endless: list[tuple[str, dict[str, Any]]] = []
         for raw, step in zip(script, kogen_fake.parse_script(script), strict=True):
             expect = raw.get("expect") or {}
-            for earlier, wanted in endless:
-                if all(expect.get(key) == value for key, value in wanted.items()):
-                    yield f'script step "{step.id}" can never be reached: "{earlier}" always takes its requests'
+            takers = [name for name, wanted in endless if all(expect.get(k) == v for k, v in wanted.items())]
+            if takers:
+                yield f'script step "{step.id}" can never be reached: "{takers[0]}" always takes its requests'
             if raw.get("repeat") in ("always", -1):
                 endless.append((str(step.id), expect))
 

@@ -1,0 +1,1 @@
+t_A1() { [ "$(cat lib/greet.txt)" = 'Welcome aboard!' ]; }

@@ -1,0 +1,1 @@
+t_A1() { [ "$(cat lib/notice.txt)" = 'We sail at dawn.' ]; }
