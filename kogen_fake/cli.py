@@ -1,5 +1,6 @@
 """The `kogen-fake` command. What is slow to import is imported after the flags are read."""
 
+import gc
 import json
 import math
 import os
@@ -88,9 +89,12 @@ def command(context: click.Context, /, **options: Any) -> None:
         raise _BadCall(str(error)) from None
     except OSError as error:
         raise click.ClickException(f"cannot listen on {options['host']}:{options['port']}: {error.strerror}") from None
+    finally:
+        gc.enable()
 
 
 def _serve(options: dict[str, Any]) -> None:
+    gc.disable()  # imports make no garbage; `serve` turns it on again
     import asyncio
 
     from kogen_fake.http.server import Server

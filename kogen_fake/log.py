@@ -69,7 +69,8 @@ class Log:
 
     def _write_batches(self) -> None:
         self._wake.wait()
-        import structlog  # slow to load, so it waits for the first request
+        self._closing.wait(_BATCH_S)
+        import structlog  # slow to load, so it waits until the first request has been answered
 
         logger = structlog.BoundLogger(structlog.ReturnLogger(), [self._render], {})
         reported = 0

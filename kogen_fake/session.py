@@ -18,7 +18,14 @@ from kogen_fake.journal.record import RECORD_OVERHEAD, OAuthRecord, Record
 from kogen_fake.journal.store import Journal
 from kogen_fake.oauth.grants import Grants
 from kogen_fake.responses.render import Form
-from kogen_fake.responses.request import KOGEN_ROLE_MARKERS, UNKNOWN_ROLE, ModelRequest, input_items, unpack_headers
+from kogen_fake.responses.request import (
+    KOGEN_ROLE_MARKERS,
+    UNKNOWN_ROLE,
+    ModelRequest,
+    Roles,
+    input_items,
+    unpack_headers,
+)
 from kogen_fake.script.conditions import Miss
 from kogen_fake.script.progress import Script, mismatch
 from kogen_fake.script.steps import Step
@@ -63,6 +70,7 @@ class Session:
         self.unmatched = 0  # counts dropped records too
         self.epoch = 0  # how often the journal was cleared: indexes start again each time
         self.watchers: list[Callable[[], None]] = [on_change] if on_change else []
+        self._roles = Roles(self.role_markers)
         self._conversations = Conversations()
         self._published: dict[int, dict[str, Any]] = {}
         self._responses = 0
@@ -149,7 +157,7 @@ class Session:
         except orjson.JSONDecodeError as error:
             body, record.parsed = None, False
             refusal = refusal or (_TOO_DEEP if "depth" in error.msg else None)
-        request = ModelRequest(body, packed_headers, self.role_markers)
+        request = ModelRequest(body, packed_headers, self._roles)
         refusal = self._place(request, record, refusal)
         step = None
         if refusal is not None:

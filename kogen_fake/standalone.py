@@ -71,4 +71,5 @@ def _tune() -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))
     gc.freeze()
+    gc.enable()
     gc.set_threshold(5_000, 10, 1_000)

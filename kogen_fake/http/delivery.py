@@ -12,8 +12,30 @@ from kogen_fake.responses.render import Rendered
 from kogen_fake.script.steps import Step
 from kogen_fake.session import Session
 
+_STREAM = (
+    b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n"
+)
+_DOCUMENT = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%b"
 _KEEPALIVE_S = 0.1
 _RESET_AFTER_S = 0.05  # a reset discards what the client has not read yet
+
+
+class OneWrite(web.StreamResponse):
+    """A plain 200 reply on a kept-alive HTTP/1.1 connection, as one write.
+
+    This skips aiohttp's work on headers, which is a sixth of the time of a small request.
+    """
+
+    keep_alive = True
+
+    def __init__(self, body: bytes, *, streamed: bool) -> None:
+        self._data = (_STREAM if streamed else _DOCUMENT) % (len(body), body)
+
+    async def prepare(self, request: web.BaseRequest) -> None:
+        await request.writer.write(self._data)
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        pass
 
 
 async def deliver(

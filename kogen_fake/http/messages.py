@@ -50,7 +50,7 @@ async def read_body(request: web.BaseRequest, limit: int) -> bytes:
                 size += len(piece)
             data = b"".join(pieces)
     except (web.RequestPayloadError, HttpProcessingError) as error:
-        raise BadBody(400, "body_unreadable", "a well-framed body", str(error)) from None
+        raise BadBody(400, "body_unreadable", "a well-framed body", type(error).__name__) from None
     if len(data) <= limit and (encoding := headers.get("Content-Encoding")):
         data = _decompressed(data, encoding.lower(), limit)
     if len(data) > limit:
@@ -63,7 +63,7 @@ def _decompressed(data: bytes, encoding: str, limit: int) -> bytes:
     if encoding == "identity":
         return data
     if encoding not in ("gzip", "deflate", "zstd"):
-        raise BadBody(415, "unsupported_encoding", "gzip, deflate or zstd", encoding, data)
+        raise BadBody(415, "unsupported_encoding", "gzip, deflate or zstd", ascii(encoding), data)
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:

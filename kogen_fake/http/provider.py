@@ -1,9 +1,9 @@
 """The provider's routes: `/responses` and `/models`."""
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 
 from kogen_fake import limits
-from kogen_fake.http.delivery import deliver
+from kogen_fake.http.delivery import OneWrite, deliver
 from kogen_fake.http.messages import BadBody, error_response, json_response, read_body
 from kogen_fake.journal.masking import Mask
 from kogen_fake.monitor import Monitor
@@ -24,9 +24,9 @@ async def responses(request: web.BaseRequest, session: Session, path: str, monit
     if step is None or (reply := record.reply) is None:
         error = Mask(session.grants, record.packed_headers).value(record.error)
         return json_response({"error": error}, record.status)
-    if reply.whole is None or step.first_byte_ms or step.side_effect_sh is not None:
-        return await deliver(request, session, step, record, reply)
-    return web.Response(body=reply.whole % record.blanks(), status=reply.status, headers=reply.headers)
+    if reply.whole and request.keep_alive and request.version == HttpVersion11:
+        return OneWrite(reply.whole % record.blanks(), streamed=reply.streamed)
+    return await deliver(request, session, step, record, reply)
 
 
 def models(session: Session) -> web.Response:

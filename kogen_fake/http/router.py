@@ -29,6 +29,8 @@ class Router:
             return error_response(
                 403, "The fake forwards nothing. With --proxy, it answers CONNECT for provider hosts."
             )
+        if not request.raw_path.isascii():
+            return error_response(400, "The URL has characters that must be percent-encoded.")
         if path.startswith("/s/") and self.inspection:
             session_id, slash, rest = path[3:].partition("/")
             if (named := self.registry.use(session_id)) is None:
@@ -42,7 +44,9 @@ class Router:
             return error_response(bad.status, f"The request was refused: {bad}.")
 
     async def _other(self, request: web.BaseRequest, session: Session, method: str, path: str) -> web.StreamResponse:
-        server_url = self.public_url or f"{request.scheme}://{request.headers.get('Host', 'localhost')}"
+        if not (host := request.headers.get("Host", "localhost")).isascii():
+            return error_response(400, "The Host header is not a host name.")
+        server_url = self.public_url or f"{request.scheme}://{host}"
         if (method, path) in ROUTES:
             base_url = f"{server_url}/s/{session.id}" if session.id else server_url
             return await oauth.answer(request, session, base_url, *ROUTES[method, path], self.monitor)

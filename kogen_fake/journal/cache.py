@@ -43,9 +43,9 @@ def diagnose(previous: Any, current: Any, *, chained: bool) -> dict[str, Any]:
     }
 
 
-def _parts(body: dict[str, Any]) -> dict[str, Any]:
-    parts = {name: _ABSENT if body.get(name) is None else body[name] for name in CACHED_FIELDS}
-    items = listed(body.get("input")) or input_items(body)
+def _parts(body: Any) -> dict[str, Any]:
+    parts = {name: _ABSENT if field(body, name) is None else body[name] for name in CACHED_FIELDS}
+    items = listed(field(body, "input")) or input_items(body)
     return parts | {f"input[{index}]": item for index, item in enumerate(items)}
 
 

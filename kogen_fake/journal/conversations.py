@@ -5,7 +5,6 @@ when that prefix is broken, since that is when a cache diagnosis matters.
 """
 
 import re
-from itertools import accumulate
 from typing import Any
 
 import orjson
@@ -30,8 +29,10 @@ class Conversations:
         added_tools = [] if type(given) is not list or len(given) == len(items) else _additional_tools(given)
         record.fields_hash = hash(dumps([added_tools, *[others.pop(name, None) for name in CACHED_FIELDS]]))
         dumps([others, given if type(given) is dict else None])  # only to learn that it is not too deep
-        hashes = [hash(dumps(item, None, sort)) for item in items]
-        prefixes = list(accumulate(hashes, _pair_hash, initial=hash(role)))  # [n] stands for the first n items
+        hashes, prefixes = [], [prefix := hash(role)]  # prefixes[n] stands for the first n items
+        for item in items:
+            hashes.append(item_hash := hash(dumps(item, None, sort)))
+            prefixes.append(prefix := hash((prefix, item_hash)))
         record.items_hash, record.item_count = prefixes[-1], len(items)
 
         thread = _THREAD_ID.search(b"\n" + request.packed_headers)
@@ -82,10 +83,6 @@ class Conversations:
         for key in record.keys:
             if self._latest.get(key) is record:
                 del self._latest[key]
-
-
-def _pair_hash(first: int, second: int) -> int:
-    return hash((first, second))
 
 
 def _index(record: Record) -> int:

@@ -18,6 +18,7 @@ _SCHEME = re.compile(r"(?:Bearer|Basic|DPoP) +", re.IGNORECASE)
 _PROVIDER_KEY = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:sk|xai)-[A-Za-z0-9_-]{16,}")
 # In a body, such as an MCP tool's `authorization` and `headers`.
 _SECRET_MEMBER = re.compile(r'("(?:authorization|(?:x-)?api[-_]?key)"\s*:\s*")([^"\\]+)(?=")', re.IGNORECASE)
+_MOST_SEARCHED = 64  # each costs a pass over the body
 _SHORTEST_SEARCHED = 16  # a placeholder key such as "anything" would otherwise be masked wherever the word occurs
 
 
@@ -51,7 +52,8 @@ class Mask:
         secret = value[start:]
         if self._grants.issued(secret):
             return value
-        self._secrets.add(secret)
+        if len(self._secrets) < _MOST_SEARCHED:
+            self._secrets.add(secret)
         return value[:start] + _hidden(secret)
 
     def text(self, text: str) -> str:

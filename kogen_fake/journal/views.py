@@ -9,7 +9,7 @@ import orjson
 from kogen_fake.journal.masking import Mask, without_provider_keys
 from kogen_fake.journal.record import OAuthRecord, Record
 from kogen_fake.responses.render import first_bytes
-from kogen_fake.responses.request import UNKNOWN_ROLE, ModelRequest, field, item_type
+from kogen_fake.responses.request import UNKNOWN_ROLE, ModelRequest, Roles, field, item_type
 from kogen_fake.session import Session
 
 _SHOWN_REPLY_BYTES = 1 << 20
@@ -62,7 +62,7 @@ def detail(session: Session, record: Record) -> dict[str, Any]:
     view = request(session, record)
     view["response"] = _response(session, record)
     if record.error is not None and record.error["message"] == "scripted_mismatch":
-        view["suggested_step"] = _suggested_step(record, ModelRequest(view["body"], b"", {}))
+        view["suggested_step"] = _suggested_step(record, ModelRequest(view["body"], b"", Roles({})))
     return view
 
 

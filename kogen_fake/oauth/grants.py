@@ -61,7 +61,8 @@ class Recent(OrderedDict[str, T], Generic[T]):
 class Grants:
     def __init__(self) -> None:
         self.codes: Recent[Code] = Recent()
-        self.devices: Recent[Device] = Recent()  # by device code and by user code
+        self.devices: Recent[Device] = Recent()
+        self.user_codes: Recent[Device] = Recent()
         self.access_tokens: Recent[Token] = Recent()
         self.refresh_tokens: Recent[Token] = Recent()
         self.token_requests = 0

@@ -168,7 +168,7 @@ class Issuer:
         if not verifier or base64.urlsafe_b64encode(digest).rstrip(b"=").decode() != code.challenge:
             raise Denied("invalid_grant", "code_verifier does not match the S256 code_challenge.")
         code.used = True
-        return self._issue(code.grant, self._new_refresh_token(code.grant, first=True), code.nonce)
+        return self._issue(code.grant, self._new_refresh_token(first=True), code.nonce)
 
     def _refresh(self) -> Answer:
         presented, client_id = self._param("refresh_token") or "", self._client_id()
@@ -177,22 +177,23 @@ class Issuer:
             if not (self.settings.accept_any_refresh_token and presented):
                 raise Denied("invalid_grant", "The refresh token was never issued, or was revoked or rotated out.")
             token = Token(Grant(self.realm.name, client_id))
-        if client_id and token.grant.client_id not in (None, client_id) and not self.settings.accept_any_refresh_token:
-            raise Denied("invalid_grant", "The refresh token was issued to another client.")
+        if not self.settings.accept_any_refresh_token:
+            self._refuse_other_client(token.grant)
         rotation = self.settings.refresh_rotation or ("keep" if self.realm is GROK else "rotate")
         if rotation != "rotate":
             return self._issue(token.grant, presented if rotation == "keep" else None)
         token.ended = True
-        return self._issue(token.grant, self._new_refresh_token(token.grant, first=False))
+        return self._issue(token.grant, self._new_refresh_token(first=False))
 
-    def _new_refresh_token(self, grant: Grant, *, first: bool) -> str:
+    def _refuse_other_client(self, grant: Grant) -> None:
+        if (client_id := self._client_id()) and grant.client_id not in (None, client_id):
+            raise Denied("invalid_grant", "This was issued to another client.")
+
+    def _new_refresh_token(self, *, first: bool) -> str:
         number = self.grants.token_requests
         if self.realm is GROK:
-            value = "fake-grok-refresh" if first else f"fake-grok-refresh-{number}"
-        else:
-            value = f"rt_{number}" if self.realm is CHATGPT else f"rt_{secrets.token_urlsafe(24)}"
-        self.grants.refresh_tokens.add(value, Token(grant))
-        return value
+            return "fake-grok-refresh" if first else f"fake-grok-refresh-{number}"
+        return f"rt_{number}" if self.realm is CHATGPT else f"rt_{secrets.token_urlsafe(24)}"
 
     def _issue(self, grant: Grant, refresh_token: str | None, nonce: str | None = None) -> Answer:
         settings, realm = self.settings, self.realm
@@ -214,8 +215,12 @@ class Issuer:
                 claims = {"iss": self._issuer, "aud": [client_id], "sub": settings.subject, "email": self._email}
                 claims |= account | ({"nonce": nonce} if nonce else {})
                 body["id_token"] = tokens.id_token(claims, settings.key_generation, settings.id_token_fault)
-        self.grants.access_tokens.add(access, Token(grant, time.time() + expires_in))
-        return _overridden({"access_token": access, **body}, settings.token_fields)
+        answer = _overridden({"access_token": access, **body}, settings.token_fields)
+        if "access_token" in answer.body:
+            self.grants.access_tokens.add(str(answer.body["access_token"]), Token(grant, time.time() + expires_in))
+        if "refresh_token" in answer.body:
+            self.grants.refresh_tokens.add(str(answer.body["refresh_token"]), Token(grant))
+        return answer
 
     def revoke(self) -> Answer:
         _scripted_status(self.settings.revoke_status, "server_error")
@@ -245,25 +250,26 @@ class Issuer:
                 self.base_url + VERIFICATION_PATH,
             )
             links = {"verification_uri": page, "verification_uri_complete": f"{page}?user_code={user_code}"}
-        self.grants.devices.add(device_code, device)
-        self.grants.devices.add(user_code, device)
         timing = {"expires_in": settings.device_expires_in, "interval": settings.device_interval}
         body = {"device_code": device_code, "user_code": user_code, **links, **timing}
-        return _overridden(body, settings.device_fields)
+        answer = _overridden(body, settings.device_fields)
+        self.grants.devices.add(str(answer.body.get("device_code")), device)
+        self.grants.user_codes.add(str(answer.body.get("user_code")).upper(), device)
+        return answer
 
     def verify(self) -> Answer:
         """Where the user would type the code. `deny=1` refuses the device."""
-        device = self.grants.devices.get((self._param("user_code") or "").upper())
+        device = self.grants.user_codes.get((self._param("user_code") or "").upper())
         if device is None or device.decision is not None:
             raise Denied("invalid_request", "Add ?user_code= with a code that is waiting for a decision.")
         device.decision = "access_denied" if self._param("deny") else "approved"
         return Answer({"decision": device.decision})
 
     def _poll(self) -> Answer:
-        code = self._param("device_code") or ""
-        device = self.grants.devices.get(code) if code.startswith("device_") else None
-        if device is None or device.grant.realm != self.realm.name or device.grant.client_id != self._client_id():
-            raise Denied("invalid_grant", "The device code is unknown, or was issued to another client.")
+        device = self.grants.devices.get(self._param("device_code") or "")
+        if device is None or device.grant.realm != self.realm.name:
+            raise Denied("invalid_grant", "The device code is unknown.")
+        self._refuse_other_client(device.grant)
         scripted = self.settings.device_polls[device.polls : device.polls + 1]
         device.polls += 1
         if device.decision in (None, "approved"):
@@ -275,5 +281,5 @@ class Issuer:
                 raise Denied(scripted[0] if scripted else "authorization_pending", "Poll again.")
             else:
                 device.decision = "invalid_grant"  # for any poll after this one
-                return self._issue(device.grant, self._new_refresh_token(device.grant, first=True))
+                return self._issue(device.grant, self._new_refresh_token(first=True))
         raise Denied(str(device.decision), "The device code can no longer be used.")

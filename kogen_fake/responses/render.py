@@ -28,7 +28,7 @@ class Rendered(msgspec.Struct, kw_only=True):
     cut_at: int | None = None  # bytes of the body
     usage: Any = None
     output: bytes = b"[]"  # the items, as a template, for `previous_response_id`
-    whole: bytes | None = None  # all frames as one template, when nothing delays, splits or cuts them
+    whole: bytes | None = None  # all frames as one template, for a plain 200 that nothing delays or splits
     size: int = 0
 
     def filled(self, blanks: Blanks) -> list[bytes]:
@@ -72,9 +72,10 @@ def render(step: Step, form: Form) -> Rendered:
     if step.fault in ENDINGS or step.drop_after_bytes is not None or step.drop_after_events is not None:
         rendered.ending = ENDINGS.get(step.fault, "close")
         rendered.usage = None
-    paced = step.chunk_gap_ms or step.tail_ms or step.split_at or step.fragments or step.side_effect_keepalive
-    chunk_a_frame = form == "minimal" and rendered.streamed
-    if rendered.ending == "complete" and not (paced or chunk_a_frame or step.pad_bytes):
+    delayed = step.first_byte_ms or step.chunk_gap_ms or step.tail_ms or step.side_effect_sh is not None
+    in_pieces = step.split_at or step.fragments or step.pad_bytes or (form == "minimal" and rendered.streamed)
+    plain = http is None and rendered.status == 200 and not step.reply.headers and rendered.ending == "complete"
+    if plain and not (delayed or in_pieces):
         rendered.whole = b"".join(rendered.frames)
     rendered.size = 3 * sum(map(len, set(rendered.frames)))
     return rendered

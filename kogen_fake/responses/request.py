@@ -93,7 +93,7 @@ def item_type(item: Any) -> Any:
 
 
 def is_user_message(item: Any) -> bool:
-    return (field(item, "role"), item_type(item)) == ("user", "message")
+    return isinstance(item, dict) and (item.get("role"), item.get("type", "message")) == ("user", "message")
 
 
 def pack_headers(raw_headers: Iterable[tuple[bytes, bytes]]) -> bytes:
@@ -110,21 +110,32 @@ def unpack_headers(packed: bytes) -> dict[str, str]:
     return headers
 
 
+class Roles:
+    """Finds the role whose marker a system prompt holds."""
+
+    def __init__(self, markers: Mapping[str, str]) -> None:
+        self._markers = markers
+        self._last: tuple[str, str | None] = ("", None)  # a client sends the same long prompt turn after turn
+
+    def marked_in(self, text: str) -> str | None:
+        if not text:
+            return None
+        if text != self._last[0]:
+            self._last = text, next((role for role, marker in self._markers.items() if marker in text), None)
+        return self._last[1]
+
+
 class ModelRequest:
     """A request as script conditions see it. What only some conditions need is derived when one asks."""
 
     __slots__ = ("_history", "_text", "body", "earlier", "fresh", "items", "packed_headers", "role", "turn")
 
-    def __init__(self, body: Any, packed_headers: bytes, role_markers: Mapping[str, str]) -> None:
+    def __init__(self, body: Any, packed_headers: bytes, roles: Roles) -> None:
         self.body = body
         self.packed_headers = packed_headers
         self.items = items = input_items(body)
         system = system_items(items)
-        self.role = (
-            _marked_role(instructions(body), role_markers)
-            or (system and _marked_role(item_texts(system), role_markers))
-            or UNKNOWN_ROLE
-        )
+        self.role = roles.marked_in(instructions(body)) or roles.marked_in(item_texts(system)) or UNKNOWN_ROLE
         self.fresh = len(items) - len(system) == 1 and any(map(is_user_message, items))
         self.turn: int | None = 1 if self.fresh else None
         self.earlier: Callable[[], list[Any]] | None = None  # what `previous_response_id` stands for
@@ -153,10 +164,3 @@ class ModelRequest:
 
     def _last_text(self, wanted: Callable[[Any], bool]) -> str | None:
         return next((item_texts([item]) for item in reversed(self.history) if wanted(item)), None)
-
-
-def _marked_role(text: str, markers: Mapping[str, str]) -> str | None:
-    for role, marker in markers.items():
-        if marker in text:
-            return role
-    return None

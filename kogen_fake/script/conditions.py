@@ -84,6 +84,9 @@ class Conditions:
         self._stated = [(name, value) for name in CONDITIONS if (value := getattr(expect, name)) is not None]
         self._after = many(expect.after or [])
 
+    def hold(self, request: ModelRequest, seen: dict[str, Any], served: Container[str]) -> bool:
+        return not (self._stated or self._after) or next(self.misses(request, seen, served), None) is None
+
     def misses(self, request: ModelRequest, seen: dict[str, Any], served: Container[str]) -> Iterator[Miss]:
         """The conditions that fail. `seen` keeps what was read from this request, for the next step's sake."""
         for step_id in self._after:

@@ -82,7 +82,7 @@ class Script:
                     for entry in waiting.values():
                         if best is not None and entry.position > best.position:
                             break
-                        if next(entry.conditions.misses(request, seen, self._served), None) is None:
+                        if entry.conditions.hold(request, seen, self._served):
                             best = entry
                             break
         if best is not None:

@@ -1,6 +1,6 @@
 import pytest
 
-from kogen_fake import Session
+from kogen_fake import Session, parse_script
 
 USER = {"role": "user", "content": "do it at 09:41"}
 CALL = {"type": "function_call", "call_id": "c1", "name": "shell", "arguments": "{}"}
@@ -55,3 +55,10 @@ def test_a_rewritten_only_item_is_still_traced_to_its_turn(send):
     session = Session()
     send(session, [USER])
     assert send(session, [{**USER, "content": "do it"}, SAID, USER])["cache"]["break"]["was"] == "do it at 09:41"
+
+
+def test_a_chain_may_start_from_a_body_that_is_no_object(send):
+    session = Session()
+    session.load(parse_script([{"repeat": 2}]))
+    session.receive("/", b"", b"[]")
+    assert send(session, previous_response_id="resp_1")["cache"]["previous_items"] == 0

@@ -90,6 +90,7 @@ async def test_a_code_works_once(serve):
         ({"refresh_rotation": "keep"}, "rt_1", "rt_1", 200),
         ({"refresh_rotation": "omit"}, "rt_1", None, 200),
         ({"accept_any_refresh_token": True}, "made-up", "rt_2", 200),
+        ({"token_fields": {"refresh_token": "chosen"}}, "chosen", "chosen", 200),
         ({"refresh_status": 503}, "rt_1", None, 503),
     ],
 )
@@ -180,6 +181,7 @@ async def test_responses_can_demand_a_live_token(serve):
             ["authorization_pending", "slow_down", "fake-grok-access"],
         ),
         ({"device_polls": ["access_denied"]}, ["access_denied"] * 2),
+        ({"device_fields": {"device_code": "chosen"}}, ["fake-grok-access"]),
         ({"device_expires_in": 0}, ["expired_token"] * 2),
     ],
 )
