@@ -99,7 +99,9 @@ def http(*requests, **keys):
 def request(body, path="/v1/responses", method="POST", **headers):
     text = body if isinstance(body, str) else json.dumps(body, separators=(",", ":"))
     lines = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items())
-    return f"{method} {path} HTTP/1.1\r\nhost: x\r\nconnection: close\r\n{lines}content-length: {len(text)}\r\n\r\n{text}"
+    return (
+        f"{method} {path} HTTP/1.1\r\nhost: x\r\nconnection: close\r\n{lines}content-length: {len(text)}\r\n\r\n{text}"
+    )
 
 
 def user(text):

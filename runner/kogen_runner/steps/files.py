@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import msgspec
 
-from kogen_runner.findings import Findings, HarnessError
+from kogen_runner.findings import Findings, HarnessError, NoEvidence
 from kogen_runner.steps.base import Step
 from kogen_runner.suite.folder import read_bytes, read_text
 from kogen_runner.values import Base64, Folder, Octal, Strict, Text, joined
@@ -49,7 +49,11 @@ class Write(Step):
     write: Content
 
     async def perform(self, world: World, findings: Findings) -> None:
-        content, data = self.write, await self.write.data(world)
+        content = self.write
+        try:
+            data = await content.data(world)
+        except NoEvidence as error:  # Not a check, so not the implementation's failure.
+            raise HarnessError(str(error)) from None
         if content.crlf:
             data = data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
         mode = int(content.mode, 8) if content.mode else None

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from kogen_fake import matchers
 from kogen_runner.checks.sequences import check_ids, field
 from kogen_runner.findings import Findings, NoEvidence
@@ -30,7 +32,7 @@ _SCHEMA = {
 
 
 class Shape(Strict, tag_field="kind", tag="shape"):
-    expected: Matcher = Matcher({})
+    expected: Matcher = msgspec.field(default_factory=lambda: Matcher({}))
 
     async def check(self, world: World, findings: Findings) -> None:
         paths = list(world.kogen.state_root.rglob(_RECEIPT))
