@@ -1,6 +1,6 @@
 """What a check found, as data. Reports turn it into words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -22,6 +22,8 @@ class Finding(msgspec.Struct, omit_defaults=True):
     relation: str = ""
     timeout: bool = False
     """It failed because time ran out, not because something wrong was seen."""
+    neighbours: dict[str, Any] = {}
+    """Where `observed` is a point of a sequence: the points on either side, by index."""
 
 
 class Note(msgspec.Struct):
@@ -49,11 +51,15 @@ class Skip(Exception):
 class Findings(list[Finding]):
     """The findings of one step."""
 
+    messages: tuple[str, str] = "", ""
+    """The case's own words for a success and for a failure, not yet expanded."""
+
     @property
     def failed(self) -> list[Finding]:
         return [finding for finding in self if finding.outcome == "failed"]
 
     def check(self, where: str, holds: object, expected: Any, observed: Any, relation: str = "") -> bool:
+        where = _bounded(where)  # It may hold a file name that the implementation chose.
         if holds:
             self.append(Finding(where, None, None, "held"))
         else:
@@ -66,6 +72,11 @@ class Findings(list[Finding]):
     def too_late(self, where: str, expected: Any, observed: str) -> None:
         self.check(where, False, expected, Note(observed))
         self[-1].timeout = True
+
+    def at_point(self, where: str, expected: Any, values: Sequence[Any], index: int) -> None:
+        """A failure at one point of a sequence."""
+        self.check(f"{where} [{index}]", False, expected, values[index])
+        self[-1].neighbours = {str(i): _bounded(values[i]) for i in (index - 1, index + 1) if 0 <= i < len(values)}
 
     @contextmanager
     def needing_evidence(self) -> Iterator[None]:

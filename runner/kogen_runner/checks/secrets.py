@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from kogen_runner.checks.inspection import Inspection
 from kogen_runner.findings import NoEvidence, Note
@@ -10,7 +11,7 @@ from kogen_runner.world.evidence import read_file
 from kogen_runner.world.world import World
 
 _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "code_verifier")
-_SHORTEST_SECRET = 12  # Anything shorter, such as `rt_1`, could turn up by chance.
+SHORTEST_SECRET = 12  # Anything shorter, such as `rt_1`, could turn up by chance.
 
 
 class Places(Strict):
@@ -26,11 +27,16 @@ def credentials(world: World) -> set[str]:
     """Each token that has passed between the implementation and the fake."""
     if world.session is None:
         return set()
-    found = {r["headers"].get("authorization", "").removeprefix("Bearer ") for r in world.session.requests()}
-    for record in world.session.oauth_requests():
-        for fields in (record["params"], record["response"]):
+    session = world.session
+    return tokens_in(world.earlier_requests + session.requests(), world.earlier_oauth + session.oauth_requests())
+
+
+def tokens_in(requests: list[dict[str, Any]], oauth: list[dict[str, Any]]) -> set[str]:
+    found = {r["headers"].get("authorization", "").removeprefix("Bearer ") for r in requests}
+    for record in oauth:
+        for fields in (record["params"], record.get("response")):
             found |= {str(fields.get(name)) for name in _SECRET_FIELDS if isinstance(fields, dict)}
-    return {secret for secret in found if len(secret) >= _SHORTEST_SECRET}
+    return {secret for secret in found if len(secret) >= SHORTEST_SECRET}
 
 
 async def check_no_secrets(places: Places, seen: Inspection) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from kogen_runner.checks import files, journal, repository, requests, secrets, sequences
+from kogen_runner.checks import files, journal, repository, requests, secrets, sequences, trajectory
 from kogen_runner.checks.inspection import Inspection
 from kogen_runner.findings import Findings
 from kogen_runner.kogen import oracles
@@ -45,6 +45,7 @@ ASSERTIONS = {
     "refs": Assertion(dict[str, Matcher], repository.check_refs),
     "run_json": Assertion(journal.RunJson, journal.check_run_json),
     "runs_count": Assertion(dict[str, Matcher], journal.check_runs_count),
+    "trajectory": Assertion(list[trajectory.Trajectory], trajectory.check_trajectories),
     "v13": Assertion(oracles.Oracle, oracles.check_oracle),
     "vars": Assertion(dict[str, Matcher], _variables),
 }
@@ -54,6 +55,8 @@ _Assertions = msgspec.defstruct(
     [
         *((key, assertion.type, msgspec.UNSET) for key, assertion in ASSERTIONS.items()),
         ("refs_in", Literal["origin", "checkout"], "origin"),
+        ("success", str, ""),
+        ("fail", str, ""),
     ],
     bases=(Strict,),
 )
@@ -68,6 +71,7 @@ class Assertions(Checked):
 async def check_all(assertions: Assertions, world: World, findings: Findings) -> None:
     """Every assertion is checked, so that all failures are reported together."""
     seen = Inspection(world, findings, assertions.typed.refs_in)
+    findings.messages = assertions.typed.success, assertions.typed.fail
     for key, raw in assertions.raw.items():
         if key in ASSERTIONS:
             with findings.needing_evidence():

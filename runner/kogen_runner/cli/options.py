@@ -57,6 +57,16 @@ def _positive(context: click.Context, parameter: click.Parameter, value: float) 
 
 suite_option = click.option("--suite", type=FOLDER, callback=_suite, help="The suite. [default: the bundled one]")
 expectations_option = click.option("--expectations", type=FILE, help="Known failures, to group in the summary.")
+env_option = click.option(
+    "--env", metavar="NAME=VALUE", multiple=True, callback=_environment, help="Set a variable in cases."
+)
+network_option = click.option(
+    "--network",
+    type=click.Choice(["isolated", "host"]),
+    default="isolated",
+    show_default=True,
+    help="isolated gives cases loopback only, where the host allows it.",
+)
 
 selection_options = together(
     suite_option,
@@ -81,15 +91,9 @@ host_options = together(
         "--path", default=lambda: os.environ.get("PATH", os.defpath), help="The cases' PATH. [default: yours]"
     ),
     click.option("--lang", default="en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8", help="The cases' LANG."),
-    click.option("--env", metavar="NAME=VALUE", multiple=True, callback=_environment, help="Set a variable in cases."),
+    env_option,
     names("--skip-needs", "skip_needs", "A,B", "Skip the cases that need one of these."),
-    click.option(
-        "--network",
-        type=click.Choice(["isolated", "host"]),
-        default="isolated",
-        show_default=True,
-        help="isolated gives cases loopback only, where the host allows it.",
-    ),
+    network_option,
     click.option(
         "--spec-data",
         type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),

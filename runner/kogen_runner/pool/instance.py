@@ -1,46 +1,37 @@
 """Runs one instance, from an empty folder to its result."""
 
 import asyncio
-import contextlib
-import shlex
 import time
 import traceback
 from pathlib import Path
 
-import orjson
-
 from kogen_fake.validation import InvalidInput, convert
 from kogen_runner.checks.requests import describe
 from kogen_runner.findings import Findings, HarnessError, NoEvidence, Note, Skip
+from kogen_runner.history.kept import explained
 from kogen_runner.pool.messages import Job
-from kogen_runner.results.model import InstanceResult, Unmatched
+from kogen_runner.results.model import Entry, InstanceResult
 from kogen_runner.steps.table import parse_steps
 from kogen_runner.suite.case import Case
 from kogen_runner.suite.folder import open_suite
 from kogen_runner.world.build import furnished
-from kogen_runner.world.folders import new_folder, remove, write_file
+from kogen_runner.world.folders import new_folder, remove
 from kogen_runner.world.placeholders import expand
 from kogen_runner.world.processes import Custody
 from kogen_runner.world.world import World
 
-_SHOWN_REQUESTS = 3
 _SHOWN_BYTES = 2000
 
 
 async def run_instance(job: Job, custody: Custody) -> InstanceResult:
-    result, started, root = InstanceResult(job.label), time.monotonic(), None
+    result, started, world = InstanceResult(job.label), time.monotonic(), None
     try:
         case = convert(job.case, Case)
         number = f".{job.label.partition(':')[0]}" if job.label else ""
         root = new_folder(Path(job.settings.worlds), case.id + number)
         world = World(root, case, open_suite(Path(job.settings.suite)), job.settings, custody)
-        try:
-            async with furnished(world):
-                await _perform(world, result)
-        finally:
-            _note_requests(world, result)
-            if job.settings.keep or result.status not in ("pass", "skip"):
-                _write_evidence(world)
+        async with furnished(world):
+            await _perform(world, result)
         if not root.is_dir():
             raise HarnessError(f"the case folder {root} vanished during the run")
     except Skip as skip:
@@ -48,17 +39,19 @@ async def run_instance(job: Job, custody: Custody) -> InstanceResult:
     except (HarnessError, InvalidInput, NoEvidence, OSError) as error:
         result.status, result.error = "error", str(error)
     except asyncio.CancelledError:
-        if root:
-            remove(root)
+        if world:
+            remove(world.root)
         raise
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         result.status = "error"
         result.error = f"the runner failed with {error!r} at {Path(place.filename).name}:{place.lineno}"
     result.duration_ms = round((time.monotonic() - started) * 1000)
-    if root and (job.settings.keep or result.status in ("fail", "error") or not await _removed(root)):
-        result.workdir = str(root)
-    return result
+    if world is None:
+        return result
+    if job.settings.keep or result.status in ("fail", "error") or not await _removed(world.root):
+        result.workdir = str(world.root)
+    return await explained(result, world, job.case)
 
 
 async def _removed(root: Path) -> bool:
@@ -78,9 +71,11 @@ async def _perform(world: World, result: InstanceResult) -> None:
             await step.perform(world, findings)
         if findings.failed:
             break
+        await _enter(world, findings, result)
     else:
         result.step, result.kind, findings, world.judged = None, "final", Findings(), None
     _check_fake(world, findings, at_end=result.step is None)
+    await _enter(world, findings, result)
     result.findings = findings.failed
     result.status = "fail" if result.findings else "pass"
     if result.findings and (process := world.judged):
@@ -104,34 +99,15 @@ def _check_fake(world: World, findings: Findings, at_end: bool) -> None:
         findings.check("unserved script steps", not remaining, Note("none"), remaining)
 
 
-def _note_requests(world: World, result: InstanceResult) -> None:
-    if world.session is None or result.status in ("pass", "skip"):
-        return
-    records = world.session.requests()
-    unmatched = [record for record in records if record["step"] is None][:_SHOWN_REQUESTS]
-    result.unmatched = [convert({"request": describe(r), **r["mismatch"]}, Unmatched) for r in unmatched]
-    result.no_request = bool(world.case.script) and not records
-
-
-def _write_evidence(world: World) -> None:
-    """What a kept world cannot show by itself: the fake's side, and the commands."""
-    session = world.session
-    fake = {
-        "requests": session.requests() if session else [],
-        "oauth": session.oauth_requests() if session else [],
-        "remaining": session.remaining() if session else [],
-        "side_effects": session.side_effect_log() if session else [],
-    }
-    commands = [
-        {
-            "command": shlex.join(process.argv).encode(errors="replace").decode(),
-            "exit": process.exit,
-            "wall_ms": process.wall_ms,
-            "stdout": process.stdout[-65536:].decode(errors="replace"),
-            "stderr": process.stderr[-65536:].decode(errors="replace"),
-        }
-        for process in world.commands
-    ]
-    with contextlib.suppress(PermissionError):  # The implementation may have locked the folder; the verdict stands.
-        for name, value in (("fake-requests.json", fake), ("commands.json", commands)):
-            write_file(world.root / name, orjson.dumps(value, option=orjson.OPT_INDENT_2))
+async def _enter(world: World, findings: Findings, result: InstanceResult) -> None:
+    """Makes an entry of each finding, and one of the message that applies."""
+    result.entries += [Entry(finding.where, finding.outcome, result.step, result.instance) for finding in findings]
+    failed = bool(findings.failed)
+    if message := findings.messages[failed]:
+        try:
+            message = await expand(world, message)
+        except Exception as error:  # A fault in a message never changes the outcome.
+            message += f" (not expanded: {error})"
+        message = message[:_SHOWN_BYTES].encode(errors="replace").decode()
+        result.entries.append(Entry("assert", "failed" if failed else "held", result.step, result.instance, message))
+        result.message = message if failed else ""

@@ -13,6 +13,7 @@ from kogen_runner.world.placeholders import PLACEHOLDER, PLACEHOLDERS, strings
 
 _CHECKING_STEPS = ("approve", "cache_replay", "capture", "git", "sh", "wait_until")
 _MERE_SWITCHES = {"refs_in", "slug", "run", "label", "select", "stderr_any", "utf8_lines", "no_trailing_spaces"}
+_MERE_SWITCHES |= {"success", "fail"}
 
 
 class Subject:

@@ -1,5 +1,7 @@
 """Puts the results of a case's instances together."""
 
+from msgspec.structs import replace
+
 from kogen_runner.results import words
 from kogen_runner.results.model import CaseResult, Counts, Failure, InstanceResult, Status
 from kogen_runner.suite.manifest import Manifest
@@ -29,7 +31,8 @@ def case_result(file: CaseFile, instances: list[InstanceResult], manifest: Manif
     result.instances = Counts(len(statuses), statuses.count("pass"), statuses.count("skip"), statuses.count("error"))
     result.duration_ms = sum(instance.duration_ms for instance in instances)
     result.workdirs = [instance.workdir for instance in instances if instance.workdir]
-    result.details = [instance for instance in instances if instance.status in ("fail", "error")]
+    result.entries = [entry for instance in instances for entry in instance.entries]
+    result.details = [replace(i, entries=[], conduct=None) for i in instances if i.status in ("fail", "error")]
     result.failures = [_failure(instance) for instance in result.details]
     if any(instance.no_request for instance in result.details):
         cause = "KOGEN_PROVIDER_URL is probably not honoured" if manifest.is_kogen else "it is probably not being used"

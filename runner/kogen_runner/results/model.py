@@ -25,6 +25,32 @@ class Unmatched(msgspec.Struct):
     conditions: list[Condition]
 
 
+class Entry(msgspec.Struct, omit_defaults=True):
+    """One assertion that was checked, with its outcome."""
+
+    where: str
+    outcome: Literal["held", "failed"]
+    step: int | None = None
+    """None after the last step."""
+    instance: str | None = None
+    message: str = ""
+    """The case's own `success` or `fail` message."""
+
+    def __str__(self) -> str:
+        place = (f"[{self.instance}] " if self.instance else "") + (f"step {self.step}" if self.step else "final")
+        return f"{self.outcome:6}  {place}: {self.where}{': ' if self.message else ''}{self.message}"
+
+
+class Moment(msgspec.Struct, omit_defaults=True):
+    """A line of a timeline."""
+
+    at_ms: int
+    """Since the case's first command."""
+    kind: str
+    text: str
+    bad: bool = False
+
+
 class InstanceResult(msgspec.Struct, omit_defaults=True):
     instance: str | None
     status: Status = "error"
@@ -40,6 +66,13 @@ class InstanceResult(msgspec.Struct, omit_defaults=True):
     reason: str | None = None
     workdir: str | None = None
     duration_ms: int = 0
+    message: str = ""
+    """The failing assertion's own `fail` message."""
+    timeline: list[Moment] = []
+    entries: list[Entry] = []
+    """On their way from the worker. A results file has them on the case."""
+    conduct: dict[str, Any] | None = None
+    """What the implementation did, when `diff` asks. It never reaches a results file."""
 
 
 class Counts(msgspec.Struct):
@@ -72,6 +105,7 @@ class CaseResult(msgspec.Struct, kw_only=True):
     needs: list[str] = []
     details: list[InstanceResult] = []
     """The instances that failed or erred, as data."""
+    entries: list[Entry] = []
 
 
 class Meta(msgspec.Struct, kw_only=True):
@@ -100,3 +134,5 @@ class Meta(msgspec.Struct, kw_only=True):
     """The cases that a conformant implementation passes on this operating system."""
     clauses: list[str] = []
     """The spec's clauses, where the suite lists them."""
+    rerun: list[str] = []
+    """The command that runs a case again, less its `--case`."""

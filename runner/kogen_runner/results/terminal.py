@@ -29,9 +29,8 @@ def case_lines(result: CaseResult, rerun: list[str], verbose: bool) -> Iterator[
         return
     shown = result.details[: None if verbose else _SHOWN_INSTANCES]
     for instance in shown:
-        place = f"step {instance.step}: {instance.kind.removeprefix('run ')}" if instance.step else instance.kind
-        yield f"{_heading(result, instance.instance)}   {words.printable(place)}".rstrip()
-        yield from (f"  {line}" for line in _instance_lines(instance, verbose))
+        yield f"{_heading(result, instance.instance)}   {words.place(instance)}".rstrip()
+        yield from (f"  {line}" for line in instance_lines(instance, verbose))
     if len(shown) < len(result.details):
         yield f"  … and {len(result.details) - len(shown)} more of its {result.instances.total} instances (see -v)"
     if any(instance.no_request for instance in shown):
@@ -39,10 +38,12 @@ def case_lines(result: CaseResult, rerun: list[str], verbose: bool) -> Iterator[
     if rerun:
         yield words.printable(f"  rerun:  {shlex.join([*rerun, '--case', result.id, '--keep'])}")
     if shown[0].workdir:
-        yield words.printable(f"  look:   {shown[0].workdir}")
+        yield words.printable(f"  look:   kogen-conformance inspect {shlex.quote(shown[0].workdir)}")
 
 
-def _instance_lines(instance: InstanceResult, verbose: bool) -> Iterator[str]:
+def instance_lines(instance: InstanceResult, verbose: bool) -> Iterator[str]:
+    if instance.message:
+        yield words.printable(f"message: {instance.message}")
     if instance.error:
         yield words.printable(instance.error)
     for request in instance.unmatched[: None if verbose else 1]:

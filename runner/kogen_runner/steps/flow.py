@@ -63,7 +63,7 @@ class Source(Strict):
     args: list[str] = []
     in_: Folder = msgspec.field(name="in", default="checkout")
     var: str | None = None
-    regex: Regex = Regex(r"(?s)\A.*")
+    regex: Regex = msgspec.field(default_factory=lambda: Regex(r"(?s)\A.*"))
     vars: Captures = {}
 
     def __post_init__(self) -> None:
@@ -107,6 +107,8 @@ class Fake(Step):
     async def perform(self, world: World, findings: Findings) -> None:
         change, session = self.fake, world.fake
         if change.reset:
+            world.earlier_requests += session.requests()
+            world.earlier_oauth += session.oauth_requests()
             session.reset()
         if change.script is not None:
             session.load(kogen_fake.parse_script(change.script))

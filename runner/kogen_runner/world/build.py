@@ -25,22 +25,23 @@ _PROJECT_FILE = ".kogen/project.yaml"
 
 
 @contextlib.asynccontextmanager
-async def furnished(world: World) -> AsyncIterator[None]:
-    """When this ends, nothing of the instance is alive."""
+async def furnished(world: World, again: bool = False) -> AsyncIterator[None]:
+    """When this ends, nothing of the instance is alive. `again` opens a kept world, for a person to work in."""
     case, manifest = world.case, world.suite.manifest
     time_scale = case.time_scale or world.settings.time_scale
     async with contextlib.AsyncExitStack() as stack:
-        for name in ("home", "tmp", "stubs", "nowhere"):
-            world.folders[name].mkdir()
-        write_file(world.root / "gitconfig", global_config(case.git_identity).encode())
-        stubs.write_stubs(world.folders["stubs"], case.stub_mise)
-        if case.argv_log:
-            _log_arguments(world, ArgvLog() if case.argv_log is True else case.argv_log, stack)
+        if not again:
+            for name in ("home", "tmp", "stubs", "nowhere"):
+                world.folders[name].mkdir()
+            write_file(world.root / "gitconfig", global_config(case.git_identity).encode())
+            stubs.write_stubs(world.folders["stubs"], case.stub_mise)
+            if case.argv_log:
+                _log_arguments(world, ArgvLog() if case.argv_log is True else case.argv_log, stack)
 
         env = _plain_environment(world)
         world.git.env = env | IDENTITY | {"PATH": world.settings.path}
         if has_fake(case, manifest):
-            env |= await _start_fake(world, time_scale, stack)
+            env |= await _start_fake(world, time_scale, stack, inspection=again)
         else:
             world.fake_url = f"http://127.0.0.1:{stack.enter_context(network.dead_port()).getsockname()[1]}"
         stack.push_async_callback(world.custody.end_all)
@@ -51,7 +52,7 @@ async def furnished(world: World) -> AsyncIterator[None]:
         env = with_env(env, await expand(world, manifest.env)) | world.settings.env
         world.env = with_env(env, await expand(world, case.env))
 
-        if world.fixture != "none":
+        if world.fixture != "none" and not again:
             blueprint = repositories.Blueprint(
                 world.fixture, await _fixture_files(world), case.topology, case.base_branch, case.object_format
             )
@@ -104,11 +105,14 @@ def _log_arguments(world: World, log: ArgvLog, stack: contextlib.AsyncExitStack)
     stubs.write_argv_loggers(world.folders["stubs"], world.settings.path, path)
 
 
-async def _start_fake(world: World, time_scale: float, stack: contextlib.AsyncExitStack) -> dict[str, str]:
+async def _start_fake(
+    world: World, time_scale: float, stack: contextlib.AsyncExitStack, inspection: bool = False
+) -> dict[str, str]:
     """Gives the variables that lead to it as a proxy, for a case that asks for that."""
 
     async def side_effect(script: str) -> tuple[int, str]:
         process = world.start_shell(script, world.root, merge=True)
+        process.side_effect = True
         world.commands.append(process)
         await process.finish(SIDE_EFFECT_TIMEOUT_S)
         return process.exit or 0, process.stdout[-8000:].decode(errors="replace") + (process.cut_short or "")
@@ -121,7 +125,7 @@ async def _start_fake(world: World, time_scale: float, stack: contextlib.AsyncEx
         on_change=world.changed,
     )
     proxy = world.case.fake_proxy
-    server = await stack.enter_async_context(kogen_fake.Server(world.session, inspection=False, proxy=proxy))
+    server = await stack.enter_async_context(kogen_fake.Server(world.session, inspection=inspection, proxy=proxy))
     world.fake_url = server.url
     if not proxy:
         return {}

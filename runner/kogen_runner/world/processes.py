@@ -36,6 +36,7 @@ class Process:
     peak_kib: int = 0
     cut_short: str | None = None
     """Why the runner killed it."""
+    side_effect: bool = False
 
     def send(self, number: int, group: bool) -> None:
         """Signals it, unless it has been reaped: its id may then be someone else's."""
@@ -102,6 +103,12 @@ class Custody:
             os.set_blocking(read_end, False)
             self._pipes[read_end] = process, buffer
             self._loop.add_reader(read_end, self._read, read_end)
+        return process
+
+    def attend(self, argv: list[str], cwd: Path, env: Mapping[str, str]) -> Process:
+        """Starts a command on this process's own terminal."""
+        child = subprocess.Popen(argv, cwd=cwd, env=env)
+        self._running[child.pid] = (process := Process(argv, child.pid)), child, []
         return process
 
     def _read(self, pipe: int) -> None:

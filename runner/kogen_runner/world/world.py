@@ -38,6 +38,9 @@ class World:
         self.argv_log: str | None = None
         """Where the argument-size log is read from; it may hold placeholders."""
         self.session: Session | None = None
+        self.earlier_requests: list[dict[str, Any]] = []
+        """What the fake forgot when a step reset it. Assertions do not see these, but a history does."""
+        self.earlier_oauth: list[dict[str, Any]] = []
         self.fake_url = ""
         self.env: dict[str, str] = {}
         """The implementation's environment."""
