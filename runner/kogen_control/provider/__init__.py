@@ -1,0 +1,1 @@
+"""Chapter 4: the providers, their logins and the tools that a model may call."""
