@@ -106,8 +106,7 @@ class Build:
         self.stage = "develop"
         winner = self.proven_witness() or ladder.climb(self.job, self.recipe, self.rungs)
         if winner is None:
-            self.select()
-            return "failed", self.best and self.best.reason
+            return "failed", self.select().reason
         self.best, self.verdict, self.stage = winner, winner.verdict, "landing"
         if self.recipe.name == "staged":
             advisers.review(self.job, winner.label, winner.diff)
@@ -154,12 +153,13 @@ class Build:
         rung.bench.workspace.destroy()
         return None
 
-    def select(self) -> None:
+    def select(self) -> Rung:
         """B8."""
         ranking = sorted((rung for rung in self.rungs if rung.commit), key=ladder.rank_key)
         self.best, self.verdict = ranking[0], ranking[0].verdict
         keys = [{"rung": rung.label, "key": ladder.rank_key(rung)} for rung in ranking]
         self.run.event("selection", winner_rung=self.best.label, ranking=keys)
+        return self.best
 
     def park(self) -> None:
         if self.best and self.best.commit:

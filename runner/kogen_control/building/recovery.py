@@ -47,7 +47,7 @@ def _wait_for_writers(run: Run) -> None:
 
 
 def _close(project: Project, run: Run) -> None:
-    last = next((event for event in reversed(run.events) if event["event"] not in OWN_EVENTS), {"event": None})
+    last = next((event for event in reversed(run.events) if event["event"] not in OWN_EVENTS), {"event": ""})
     workspaces = [
         f"{project.state_root}/{name}" for name in listing(project.state_root) if name.startswith(f"{run.id}-")
     ]

@@ -32,7 +32,8 @@ each to an Acceptance id or to `untestable: <reason>`. Reply only with {"rows":[
 
 _TEST_AUDITOR = "You are Kogen's acceptance test auditor."
 SHAPING_AUDITOR = f"""{_TEST_AUDITOR} Judge each item's test: valid, over_strict (cite the Request exactly) or
-infeasible (cite the item's base output exactly). Reply only with {{"items":[{{"id","verdict","citation","reason"}}]}}."""
+infeasible (cite the item's base output exactly).
+Reply only with {{"items":[{{"id","verdict","citation","reason"}}]}}."""
 BUILD_AUDITOR = f"""{_TEST_AUDITOR} Judge each failing item's test against the Request: valid, over_strict or
 contradicts. Reply only with {{"items":[{{"id","verdict","reason"}}]}}."""
 ADJUDICATOR = f"""{_TEST_AUDITOR} A witness fails these items. Judge each: TEST-WRONG, WITNESS-WRONG or UNDECIDED.
