@@ -1,5 +1,6 @@
 """The `kogen-conformance` command. Each subcommand is loaded only when it is called, so that start-up stays quick."""
 
+import gc
 import importlib
 import os
 import sys
@@ -42,6 +43,7 @@ class _Commands(click.Group):
             formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(50_000)  # Loading modules and cases makes many objects, and almost no garbage.
         from kogen_fake.validation import InvalidInput
 
         try:

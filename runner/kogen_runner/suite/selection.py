@@ -44,7 +44,7 @@ class Selection:
 
 
 def _read_case(suite: Suite, path: Path) -> CaseFile:
-    file = str(path.relative_to(suite.root))
+    file = "/".join(path.parts[len(suite.root.parts) :])
     raw: Any = None
     try:
         raw = read_json(path)
