@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -56,7 +56,7 @@ def read_patches(suite: Suite, folder: str, kind: type[P]) -> list[P]:
     patches: dict[str, P] = {}
     for path in sorted((suite.root / folder).glob("*.json")):
         try:
-            for index, raw in enumerate(convert(read_json(path), list[object])):
+            for index, raw in enumerate(convert(read_json(path), list[Any])):
                 if (patch := convert(raw, kind, f"[{index}]")) is not patches.setdefault(patch.id, patch):
                     raise InvalidInput(f"[{index}]", f'the id "{patch.id}" is already used')
         except InvalidInput as error:
