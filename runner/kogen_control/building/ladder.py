@@ -54,6 +54,7 @@ def together(job: Job, batch: list[Rung], because: str, work: Callable[[Rung], N
         job.run.event("parallel_started", attempts=len(batch))
     for rung in batch:
         rung.announce(because)
+        rung.open()  # one after the other, so that the builders start together
     threads = [threading.Thread(target=guarded, args=(rung,), daemon=True) for rung in batch[1:]]
     for thread in threads:
         thread.start()

@@ -56,27 +56,25 @@ class Rung:
         fields = {"rung": self.label, "name": step.name, **step.model._asdict()}
         self.job.run.event("rung_started", **fields, entered_because=because, wall_ms=self.wall.ms)
 
-    def open(self) -> Developer:
+    def open(self) -> None:
         """A fresh workspace with the Intent and its test installed, and the builder's first message."""
         job = self.job
         self.bench = Bench(job, self.label)
         self.bench.install()
-        with job.lock:
-            if job.base_acceptance is None:
-                found = accept(self.bench)
-                found.require_runner()
-                job.base_acceptance = found
-                items = [
-                    {"id": item.id, "kind": item.kind, "base_status": "passed" if found.passed(item.id) else "failed"}
-                    for item in job.intent.items
-                ]
-                job.run.event("base_acceptance", items=items)
+        if job.base_acceptance is None:
+            found = accept(self.bench)
+            found.require_runner()
+            job.base_acceptance = found
+            items = [
+                {"id": item.id, "kind": item.kind, "base_status": "passed" if found.passed(item.id) else "failed"}
+                for item in job.intent.items
+            ]
+            job.run.event("base_acceptance", items=items)
         message, step = self.first_message(), self.step
         talk = Conversation(
             "develop", "builder", step.model, prompts.BUILDER, message, self.recipe.tools, self.label, step.name
         )
         self.developer = Developer(self.bench, talk)
-        return self.developer
 
     def first_message(self) -> str:
         """§3.6."""
@@ -108,7 +106,8 @@ class Rung:
 
     def climb(self) -> None:
         """Run the machine until the rung ends, and set the reason."""
-        developer, job = self.open(), self.job
+        developer, job = self.developer, self.job
+        assert developer is not None
         previous: Verification | None = None
         repairs_without_count = 0
         while True:

@@ -98,6 +98,7 @@ class Intent:
                 self.errors.append((front.lines[key] + 1, problem))
 
     def _read_sections(self, raw: list[str], start: int) -> None:
+        """A faulty heading is reported on the line after it, where its section begins."""
         current = self.sections["Brief"]
         for number, line in enumerate(raw[start:], start + 1):
             name = line.strip()[3:] if line.strip().startswith("## ") else ""
@@ -107,10 +108,10 @@ class Intent:
             if name in SECTIONS:
                 current = []
                 if self.sections.setdefault(name, current) is not current:
-                    self.errors.append((number, f"duplicate {name} section"))
+                    self.errors.append((number + 1, f"duplicate {name} section"))
             elif name and len(self.sections) > 1:
                 current = []
-                self.errors.append((number, f'unknown Intent section "{name.strip()}"'))
+                self.errors.append((number + 1, f'unknown Intent section "{name.strip()}"'))
             else:
                 current.append((number, line.removesuffix("\r")))
 

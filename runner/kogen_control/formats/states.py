@@ -58,7 +58,9 @@ def derive(project: Project, runs: list[Run]) -> dict[str, State]:
         own = [run for run in runs if run.slug == slug]
         current = [run for run in own if ref and run.record.get("approval_commit") == ref.sha]
         latest = own[-1] if own else None
-        state = State(slug, "draft", "", None, ref.sha if ref else None, ref.time if ref else 0, *_schedule(approved or draft))
+        state = State(
+            slug, "draft", "", None, ref.sha if ref else None, ref.time if ref else 0, *_schedule(approved or draft)
+        )
         # A landing takes the acceptance source away, so new Intent bytes beside a source are a new draft.
         has_source = os.path.exists(f"{project.checkout}/{project.adapter.source_path(slug)}")
         reused = delivered is not None and delivered != draft and has_source

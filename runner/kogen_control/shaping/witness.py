@@ -59,7 +59,8 @@ class Prover:
         return Proof(None, wrong, [(item, reason) for verdict, item, reason in judged if verdict != "WITNESS-WRONG"])
 
     def _attempt(self, rung: Rung) -> None:
-        job, developer = rung.job, rung.open()
+        job, developer = rung.job, rung.developer
+        assert developer is not None
         while True:
             ended, gate = developer.develop(rung.wall), rung.verify()
             if gate.green:
