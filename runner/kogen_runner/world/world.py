@@ -100,7 +100,9 @@ class World:
         deadline = time.monotonic() + timeout
         while True:
             self._changed.clear()
-            hopeless = self.custody.deserted or time.monotonic() >= deadline
+            if self.custody.deserted:  # A last request may still be on its way through the fake.
+                deadline = min(deadline, time.monotonic() + 2 * _POLL_S)
+            hopeless = time.monotonic() >= deadline
             if await holds():
                 return True
             if hopeless:
