@@ -59,11 +59,11 @@ class Findings(list[Finding]):
         return [finding for finding in self if finding.outcome == "failed"]
 
     def check(self, where: str, holds: object, expected: Any, observed: Any, relation: str = "") -> bool:
-        where = _bounded(where)  # It may hold a file name that the implementation chose.
+        where = bounded(where)  # It may hold a file name that the implementation chose.
         if holds:
             self.append(Finding(where, None, None, "held"))
         else:
-            self.append(Finding(where, _bounded(expected), _bounded(observed), "failed", relation))
+            self.append(Finding(where, bounded(expected), bounded(observed), "failed", relation))
         return bool(holds)
 
     def fail(self, where: str, expected: str, observed: str) -> None:
@@ -76,7 +76,7 @@ class Findings(list[Finding]):
     def at_point(self, where: str, expected: Any, values: Sequence[Any], index: int) -> None:
         """A failure at one point of a sequence."""
         self.check(f"{where} [{index}]", False, expected, values[index])
-        self[-1].neighbours = {str(i): _bounded(values[i]) for i in (index - 1, index + 1) if 0 <= i < len(values)}
+        self[-1].neighbours = {str(i): bounded(values[i]) for i in (index - 1, index + 1) if 0 <= i < len(values)}
 
     @contextmanager
     def needing_evidence(self) -> Iterator[None]:
@@ -104,17 +104,17 @@ class Findings(list[Finding]):
         return self.check(where, expected == observed, expected, observed, "the text")
 
 
-def _bounded(value: Any) -> Any:
+def bounded(value: Any) -> Any:
     """A JSON value of bounded size, whatever the implementation produced."""
     if value is matchers.MISSING:
         value = Note("nothing")
     if isinstance(value, Note):
-        return {"$note": _bounded(value.text)}
+        return {"$note": bounded(value.text)}
     if isinstance(value, str):
         kept = value[:_KEPT_CHARACTERS].encode(errors="backslashreplace").decode()
         return kept if len(value) <= _KEPT_CHARACTERS else f"{kept}… ({len(value):,} characters)"
     try:
         encoded = orjson.dumps(value)
     except TypeError:
-        return _bounded(Note(ascii(value)))
-    return value if len(encoded) <= _KEPT_CHARACTERS else _bounded(Note(encoded.decode()))
+        return bounded(Note(ascii(value)))
+    return value if len(encoded) <= _KEPT_CHARACTERS else bounded(Note(encoded.decode()))

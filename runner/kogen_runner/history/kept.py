@@ -60,7 +60,7 @@ async def explained(result: InstanceResult, world: World, case: dict[str, Any]) 
         journals=await journal_pattern(world),
         event_field=history.event_field,
         is_kogen=world.suite.manifest.is_kogen,
-        result=result,
+        result=replace(result, conduct=None),
     )
     with contextlib.suppress(OSError):  # The implementation may have locked the folder; the verdict stands.
         if world.root.is_dir():

@@ -3,12 +3,16 @@
 import asyncio
 import time
 import traceback
+from contextlib import nullcontext
 from pathlib import Path
+
+import msgspec
 
 from kogen_fake.validation import InvalidInput, convert
 from kogen_runner.checks.requests import describe
 from kogen_runner.findings import Findings, HarnessError, NoEvidence, Note, Skip
 from kogen_runner.history.kept import explained
+from kogen_runner.kogen.trajectories import Watch
 from kogen_runner.pool.messages import Job
 from kogen_runner.results.model import Entry, InstanceResult
 from kogen_runner.steps.table import parse_steps
@@ -30,8 +34,15 @@ async def run_instance(job: Job, custody: Custody) -> InstanceResult:
         number = f".{job.label.partition(':')[0]}" if job.label else ""
         root = new_folder(Path(job.settings.worlds), case.id + number)
         world = World(root, case, open_suite(Path(job.settings.suite)), job.settings, custody)
-        async with furnished(world):
-            await _perform(world, result)
+        if job.conduct:
+            from kogen_runner.diff.conduct import conduct_of, measuring_memory
+
+            async with measuring_memory(world), furnished(world):
+                await _perform(world, result)
+            result.conduct = msgspec.structs.asdict(await conduct_of(world, result, job.conduct == "raw"))
+        else:
+            async with furnished(world):
+                await _perform(world, result)
         if not root.is_dir():
             raise HarnessError(f"the case folder {root} vanished during the run")
     except Skip as skip:
@@ -64,16 +75,20 @@ async def _removed(root: Path) -> bool:
 
 async def _perform(world: World, result: InstanceResult) -> None:
     """Sets the result's status, and leaves its step at the one that did not pass."""
+    watch = Watch(world) if world.suite.manifest.trajectories else None
     for result.step, (kind, step) in enumerate(parse_steps(world.case), 1):
         result.kind, findings, world.judged = f"{kind} {step.detail()}".strip(), Findings(), None
         step = await expand(world, step)
-        with findings.needing_evidence():
+        with watch.step(kind, step) if watch else nullcontext(), findings.needing_evidence():
             await step.perform(world, findings)
         if findings.failed:
             break
         await _enter(world, findings, result)
     else:
         result.step, result.kind, findings, world.judged = None, "final", Findings(), None
+        if watch:
+            with findings.needing_evidence():
+                await watch.check(findings)
     _check_fake(world, findings, at_end=result.step is None)
     await _enter(world, findings, result)
     result.findings = findings.failed

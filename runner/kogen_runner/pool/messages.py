@@ -3,7 +3,7 @@
 While it works, the worker also sends a blank line every second, to show that it is not stuck.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -14,3 +14,5 @@ class Job(msgspec.Struct):
     settings: Settings
     label: str | None
     case: dict[str, Any]
+    conduct: Literal["fixed", "raw"] | None = None
+    """For `diff`: also report what the implementation did, as far as the spec fixes it, or all of it."""

@@ -1,8 +1,9 @@
 """From selected cases to their results. Instances, not cases, are scheduled, and none is ever retried."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from kogen_fake.validation import InvalidInput
 from kogen_runner.pool.messages import Job
@@ -65,13 +66,18 @@ class Scheduler:
         async def run_one(file: CaseFile) -> None:
             report(await self.run_case(file, settings))
 
-        alone = []
-        async with asyncio.TaskGroup() as group:
-            for file in files:
-                if runs_alone(file):
-                    alone.append(file)
-                else:
-                    group.create_task(run_one(file))
-                    await asyncio.sleep(0)  # The first cases run while the rest are being read.
-        for file in alone:
-            await run_one(file)
+        await for_each_case(files, run_one)
+
+
+async def for_each_case(files: Iterable[CaseFile], run_one: Callable[[CaseFile], Coroutine[Any, Any, None]]) -> None:
+    """Side by side, and then one at a time for those that run alone."""
+    alone = []
+    async with asyncio.TaskGroup() as group:
+        for file in files:
+            if runs_alone(file):
+                alone.append(file)
+            else:
+                group.create_task(run_one(file))
+                await asyncio.sleep(0)  # The first cases run while the rest are being read.
+    for file in alone:
+        await run_one(file)

@@ -7,6 +7,15 @@ import msgspec
 from kogen_runner.values import Strict, Text
 
 Scope = Literal["implementation", "measurement-boundary"]
+TrajectoryName = Literal[
+    "bounded_retries",
+    "falling_repairs",
+    "growing_input",
+    "lifecycle",
+    "no_credentials",
+    "token_totals",
+    "verified_landing",
+]
 
 
 class RowSource(Strict):
@@ -42,6 +51,8 @@ class Header(msgspec.Struct, kw_only=True):
     reason: str = ""
     needs: list[str] = []
     serial: bool = False
+    race: str = ""
+    """Why two runs of one implementation may differ in this case. Only `diff` reads it."""
     rows: Annotated[list[dict[str, Any]], msgspec.Meta(min_length=1)] | None = None
     rows_from: RowSource | None = None
     rows_zip: list[dict[str, Any]] | None = None
@@ -74,4 +85,5 @@ class Case(Header, forbid_unknown_fields=True, kw_only=True):
     script: list[Any] = []
     allow_unmatched: bool = False
     allow_remaining: bool = False
+    skip_trajectories: list[TrajectoryName] = []
     steps: Annotated[list[dict[str, Any]], msgspec.Meta(min_length=1)]

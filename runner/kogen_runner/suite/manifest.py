@@ -23,6 +23,8 @@ class Manifest(Strict):
     role_markers: dict[str, str] | None = None
     journal: Journal | None = None
     output_rules: bool | None = None
+    trajectories: bool = False
+    """Whether Kogen's trajectory rules are checked at the end of every case."""
 
     @property
     def is_kogen(self) -> bool:
