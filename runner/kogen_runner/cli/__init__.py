@@ -43,6 +43,8 @@ class _Commands(click.Group):
             formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.getfilesystemencoding() != "utf-8":  # Cases are UTF-8, whatever the locale.
+            os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
         gc.set_threshold(50_000)  # Loading modules and cases makes many objects, and almost no garbage.
         from kogen_fake.validation import InvalidInput
 
@@ -51,7 +53,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(141)
-        except (InvalidInput, OSError) as error:
+        except (InvalidInput, OSError, UnicodeError) as error:
             raise Refusal(str(error)) from None
         except KeyboardInterrupt:
             sys.exit(130)

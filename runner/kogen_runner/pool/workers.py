@@ -42,7 +42,10 @@ class Pool:
             return result
 
     async def _start(self) -> asyncio.subprocess.Process:
-        argv, pipe = [sys.executable, "-P", "-m", "kogen_runner.pool.worker", self._network], asyncio.subprocess.PIPE
+        argv, pipe = (
+            [sys.executable, "-PXutf8", "-m", "kogen_runner.pool.worker", self._network],
+            asyncio.subprocess.PIPE,
+        )
         # In a session of its own, a worker does not get the terminal's Ctrl-C: it is told to stop, and clears up.
         worker = await asyncio.create_subprocess_exec(
             *argv, stdin=pipe, stdout=pipe, limit=1 << 30, start_new_session=True

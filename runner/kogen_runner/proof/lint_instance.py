@@ -7,6 +7,7 @@ from typing import Any, Literal
 import kogen_fake
 from kogen_fake.validation import convert, suggest
 from kogen_runner.checks.text import PINNED_PAGES
+from kogen_runner.steps.table import kind_of
 from kogen_runner.suite.case import Case
 from kogen_runner.suite.folder import Suite, read_json
 from kogen_runner.world.placeholders import PLACEHOLDER, PLACEHOLDERS, strings
@@ -19,7 +20,7 @@ _MERE_SWITCHES |= {"success", "fail"}
 class Subject:
     def __init__(self, suite: Suite, raw: dict[str, Any]) -> None:
         self.suite, self.raw, self.case = suite, raw, convert(raw, Case)
-        self.steps = [(f"step {n}", next(iter(step)), step) for n, step in enumerate(self.case.steps, 1)]
+        self.steps = [(f"step {n}", kind_of(step), step) for n, step in enumerate(self.case.steps, 1)]
         changes = [step["fake"] for _, kind, step in self.steps if kind == "fake"]
         self.scripts = [self.case.script, *(c.get(key) or [] for c in changes for key in ("script", "append"))]
 

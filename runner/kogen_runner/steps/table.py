@@ -40,13 +40,16 @@ STEPS: dict[str, type[Step]] = {
 }
 
 
+def kind_of(step: dict[str, Any]) -> str:
+    """Its first key, wherever a tool that sorts keys has put it. Two kinds are also keys of a `run` step."""
+    return min(step, key=lambda key: (key not in STEPS, key == "capture", key == "signal"), default="")
+
+
 def parse_steps(case: Case) -> list[tuple[str, Step]]:
     steps = []
     for number, raw in enumerate(case.steps, 1):
-        if (kind := next(iter(raw), "")) not in STEPS:
-            # A tool that sorts keys may have moved the kind from the front.
-            advice = next((f'; put "{key}" first' for key in raw if key in STEPS), suggest(kind, STEPS))
-            raise InvalidInput(f"step {number}", f'unknown kind of step "{kind}"{advice}')
+        if (kind := kind_of(raw)) not in STEPS:
+            raise InvalidInput(f"step {number}", f'unknown kind of step "{kind}"{suggest(kind, STEPS)}')
         try:
             steps.append((kind, convert(raw, STEPS[kind])))
         except InvalidInput as error:

@@ -197,7 +197,7 @@ broken.errs(
     allow_remainng=True,
 )
 broken.errs("step-kind", 'step 2: unknown kind of step "asert"; did you mean "assert"?', kogen("true"), {"asert": {}})
-broken.errs("sorted-keys", 'put "run" first', {"expect": {}, "run": ["kogen"]})
+broken.passes("sorted-keys", {"capture": {"x": "a"}, "expect": {"exit": 0}, "run": ["kogen", "-c", "echo a"]})
 broken.errs(
     "expect-key",
     'step 1 (run): expect: unknown key "stdot"; did you mean "stdout"?',

@@ -117,14 +117,16 @@ test_world = table.test("--env", "FLAG=a=b", "--time-scale", "0.00001", "--jobs"
 
 
 def test_a_verdict_does_not_depend_on_the_host(tmp_path):
-    """An awkward workdir inside a repository, a strict umask, a hostile git configuration and an ignored SIGINT."""
+    """An awkward workdir inside a repository, a strict umask, an odd git and locale, and an ignored SIGINT."""
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     (tmp_path / "gitconfig").write_text("[commit]\ngpgsign = true\n[init]\ndefaultBranch = odd\n")
     env = os.environ | {"GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"), "GIT_DIR": "/nope", "LC_ALL": "C"}
+    env |= {"PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     steps = [
         {"sh": "test -d {checkout}", "expect": {"stdout_not_regex": "{checkout}"}},
         kogen("git rev-parse 2>/dev/null", cwd="nowhere", expect={"exit": 128}),
         kogen("kill -INT $$; echo survived", expect={"exit": 130}),
+        kogen("echo é", expect={"stdout": "é\n"}),
         check(files={"lib/greet.txt": {"mode": "644"}}),
     ]
 
