@@ -32,7 +32,7 @@ def ask(
     try:
         return job.client.respond(talk, wall).text
     except WallReached:
-        if job.budget.left_s() > SCHEDULING_GRACE_S:
+        if job.budget.left_s() > SCHEDULING_GRACE_S and not job.client.out_of_tokens:
             raise error(job.project.provider, "timeout") from None
         return None
 

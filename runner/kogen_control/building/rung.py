@@ -36,7 +36,7 @@ class Rung:
 
     @property
     def verdict(self) -> str:
-        return "none" if self.gate is None else "green" if self.gate.green else "unverified"
+        return "none" if self.gate is None else "green" if self.gate.green and not self.edge_failures else "unverified"
 
     @property
     def landable(self) -> bool:

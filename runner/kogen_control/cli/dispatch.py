@@ -1,5 +1,6 @@
 """Runs a parsed command, and turns whatever stops it into an error line and an exit code (§1.5)."""
 
+import gc
 import os
 
 from kogen_control.cli import signals
@@ -22,6 +23,7 @@ def dispatch(command: Command) -> int:
         return failure.code
     finally:
         process.release()
+        gc.freeze()  # spares the exit a last collection
 
 
 def project_command(command: Command) -> int:

@@ -1,5 +1,6 @@
 """The run dir (§2.8): `run.json` and `events.jsonl`."""
 
+import binascii
 import os
 import threading
 
@@ -51,7 +52,7 @@ class Run:
 
     def event(self, name: str, /, **fields: object) -> None:
         with self._lock:
-            event = {"event": name, "ts": now_ms(), **fields}
+            event = {"event": name, "ts": now_ms(), **dict(map(_encodable, fields.items()))}
             self.events.append(event)
             append_line(f"{self.dir}/events.jsonl", event)
 
@@ -72,6 +73,14 @@ class Run:
         if data and not data.endswith(b"\n"):
             whole, newline, rest = data.rpartition(b"\n")
             write(f"{self.dir}/events.jsonl", data + b"\n" if parse_object(rest) else whole + newline)
+
+
+def _encodable(field: tuple[str, object]) -> tuple[str, object]:
+    """Text that is not UTF-8 goes into `<field>_base64`."""
+    name, value = field
+    if isinstance(value, str) and not value.isascii() and value.encode(errors="replace").decode() != value:
+        return f"{name}_base64", binascii.b2a_base64(os.fsencode(value), newline=False).decode()
+    return field
 
 
 def create(folder: str, slug: str, **fields: object) -> Run:

@@ -89,7 +89,9 @@ def _findings(run: Run, verification: Json) -> list[Json]:
             found.append(("base_red_warning", None, f'check "{check["name"]}" is excused'))
         else:
             found += [(row["rule"], row["path"], row["message"]) for row in check.get("findings", [])]
-    found += [("scope_warning", event["path"], "outside the declared domains") for event in run.all("scope_warning")]
+    found += [
+        ("scope_warning", event.get("path"), "outside the declared domains") for event in run.all("scope_warning")
+    ]
     found += [("landing_warning", event["path"], event["detail"]) for event in run.all("landing_warning")]
     found += [("audit_warning", None, text) for audit in run.all("audit") for text in audit.get("warnings", [])]
     return [{"type": kind, "path": path, "message": message} for kind, path, message in found]

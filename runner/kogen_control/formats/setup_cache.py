@@ -100,7 +100,16 @@ def _copy(paths: list[str], source: str, target: str) -> None:
             os.makedirs(new, exist_ok=True)
             _copy(os.listdir(old), old, new)
         elif (os.path.islink(old) or os.path.isfile(old)) and not os.path.lexists(new):
-            import shutil
-
             os.makedirs(os.path.dirname(new), exist_ok=True)
-            shutil.copy2(old, new, follow_symlinks=False)
+            _copy_file(old, new)
+
+
+def _copy_file(old: str, new: str) -> None:
+    """With its mode and its time, which build tools compare."""
+    if os.path.islink(old):
+        os.symlink(os.readlink(old), new)
+        return
+    info = os.stat(old)
+    with open(old, "rb") as file:
+        write(new, file.read(), info.st_mode & 0o777)
+    os.utime(new, ns=(info.st_atime_ns, info.st_mtime_ns))

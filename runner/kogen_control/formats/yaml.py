@@ -119,6 +119,8 @@ class _Parser:
             if not key:
                 self.inline(depth)
                 raise YamlError(row + 1, "mapping key has no value")
+            if key[1] == "<<":  # within a line, an alias outranks the merge key
+                self.refuse_indicators(self.line[key.end() :])
             name = self.key(key[1])
             self.column = key.end()
             self.skip_blanks()

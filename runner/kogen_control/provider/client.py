@@ -40,10 +40,21 @@ class Client:
         self.pauses = pauses
         self.waited_ms = 0
         self.attempts: list[Json] = []  # the request journal: one row for each HTTP attempt
+        self.output_limit: int | None = None  # only the witness path has one (§3.2.7)
+
+    @property
+    def output_tokens(self) -> int:
+        return sum(row["tokens"]["output"] or 0 for row in self.attempts)
+
+    @property
+    def out_of_tokens(self) -> bool:
+        return self.output_limit is not None and self.output_tokens >= self.output_limit
 
     def respond(self, talk: Conversation, wall: Wall | None = None) -> Reply:
         """The model's next reply, whose items are appended to the conversation."""
         self.wire.refuse_unsupported(talk)
+        if self.out_of_tokens:
+            raise WallReached
         return _Request(self, talk, wall).run()
 
 

@@ -16,6 +16,7 @@ from kogen_control.provider.client import Client
 from kogen_control.provider.clock import Wall
 
 PROBE_WALL_MS = 1_200_000
+PROBE_OUTPUT_TOKENS = 60_000
 
 
 class Proof(NamedTuple):
@@ -42,6 +43,7 @@ class Prover:
         job.protected = protected_manifest(project, self.slug, intent, test)
         job.note_confinement()
         self.verdicts = []
+        self.client.output_limit = self.client.output_tokens + PROBE_OUTPUT_TOKENS
         try:
             bench, recipe = Bench(job, "base"), Recipe(project.config)
             job.baseline = checks.baseline(bench.site, bench.workspace)
@@ -52,6 +54,7 @@ class Prover:
             if green := next((rung for rung in rungs if rung.landable), None):
                 return Proof(self._keep(green), [], [])
         finally:
+            self.client.output_limit = None
             for workspace in job.workspaces:
                 workspace.destroy()
         judged = [(row.get("verdict"), str(row["id"]), str(row.get("reason", ""))) for row in self.verdicts]
