@@ -54,7 +54,10 @@ async def deliver(
         if not reply.streamed and reply.ending == "complete":
             response.content_length = sum(map(len, frames))
         await response.prepare(request)
-        if reply.status not in (204, 304):
+        only_paced = step.chunk_gap_ms and not (step.split_at or step.fragments or step.pad_bytes)
+        if only_paced and request.transport and "Transfer-Encoding" in response.headers:
+            await _tick(request.transport, frames, record, step.chunk_gap_ms * session.time_scale / 1000)
+        elif reply.status not in (204, 304):
             await _send(response, step, frames, record, session.time_scale)
         if step.tail_ms:
             await asyncio.sleep(step.tail_ms * session.time_scale / 1000)
@@ -96,6 +99,31 @@ async def _send(response: web.StreamResponse, step: Step, frames: list[bytes], r
         if piece:
             await response.write(piece)
             record.sent_bytes = sent = sent + len(piece)
+
+
+async def _tick(transport: asyncio.Transport, frames: list[bytes], record: Record, gap: float) -> None:
+    """Evenly paced frames, written from timers: waking a task for each would make thousands of streams late."""
+    loop = asyncio.get_running_loop()
+    start, finished = loop.time(), loop.create_future()
+
+    def write(number: int, sent: int) -> None:
+        nonlocal timer
+        if finished.done() or transport.is_closing():
+            return  # the handler is being cancelled
+        if frame := frames[number]:
+            transport.write(b"%x\r\n%b\r\n" % (len(frame), frame))
+            record.sent_bytes = sent = sent + len(frame)
+        if number + 1 < len(frames):
+            timer = loop.call_at(start + (number + 1) * gap, write, number + 1, sent)
+        else:
+            finished.set_result(None)
+
+    if frames:
+        timer: asyncio.Handle = loop.call_soon(write, 0, 0)
+        try:
+            await finished
+        finally:
+            timer.cancel()
 
 
 async def _break_off(request: web.BaseRequest, reply: Rendered) -> None:
