@@ -42,7 +42,7 @@ def command(root: Path, verbose: bool, shell: bool, env: dict[str, str], network
     fake = history.fake
     redact = redactor(tokens_in(fake.all_requests, fake.all_oauth) if fake else (), env)
     lines = [*_verdict(kept, verbose), "", *_timeline(history, redact, verbose), ""]
-    click.echo("\n".join([*lines, *_problems(root, history, redact, kept is None or kept.is_kogen)]))
+    click.echo("\n".join([*lines, *_problems(history, redact, kept is None or kept.is_kogen)]))
 
 
 def _shell(root: Path, kept: KeptWorld | None, env: dict[str, str], network: str) -> int:
@@ -81,11 +81,11 @@ def _timeline(history: History, redact: Rewrite, verbose: bool) -> Iterator[str]
         )
 
 
-def _problems(root: Path, history: History, redact: Rewrite, is_kogen: bool) -> Iterator[str]:
+def _problems(history: History, redact: Rewrite, is_kogen: bool) -> Iterator[str]:
     yield click.style("Problems", bold=True)
     for name, question in (problems.QUESTIONS | (problems.KOGEN_QUESTIONS if is_kogen else {})).items():
         try:
-            found = question(root, history)
+            found = question(history)
             answer, colour = "; ".join(found) or "none", "red" if found else "green"
         except problems.Unknown as lack:
             answer, colour = f"no evidence ({lack})", "yellow"

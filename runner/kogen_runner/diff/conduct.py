@@ -18,7 +18,7 @@ from kogen_runner.checks.secrets import credentials
 from kogen_runner.diff.identity import Identities
 from kogen_runner.diff.repositories import Repository, lines_of, text_of, uncommitted
 from kogen_runner.findings import NoEvidence
-from kogen_runner.history.record import History, Journal, Record, history_of
+from kogen_runner.history.record import History, Journal, Record, history_of, own_commands
 from kogen_runner.kogen import fixed
 from kogen_runner.results.model import InstanceResult
 from kogen_runner.world.processes import Process
@@ -40,10 +40,6 @@ class Conduct(msgspec.Struct):
     peak_kib: int = 0
 
 
-def _own(world: World) -> list[Process]:
-    return [process for process in world.commands if process.argv[0] == world.settings.implementation]
-
-
 @contextlib.asynccontextmanager
 async def measuring_memory(world: World) -> AsyncIterator[None]:
     """Linux charges a new process with the peak of the one that started it, so a smaller peak has to be sampled."""
@@ -51,7 +47,7 @@ async def measuring_memory(world: World) -> AsyncIterator[None]:
 
     async def sample() -> None:
         while sys.platform == "linux":
-            for process in (process for process in _own(world) if process.exit is None):
+            for process in (process for process in own_commands(world) if process.exit is None):
                 with contextlib.suppress(OSError):
                     if found := re.search(rb"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_bytes()):
                         peaks[process.pid] = max(peaks.get(process.pid, 0), int(found[1]))
@@ -62,13 +58,13 @@ async def measuring_memory(world: World) -> AsyncIterator[None]:
         yield
     finally:
         sampling.cancel()
-        for process in _own(world) if sys.platform == "linux" else ():
+        for process in own_commands(world) if sys.platform == "linux" else ():
             if process.peak_kib <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
                 process.peak_kib = peaks.get(process.pid, 0)
 
 
 async def conduct_of(world: World, result: InstanceResult, raw: bool) -> Conduct:
-    own, history = _own(world), await history_of(world)
+    own, history = own_commands(world), await history_of(world)
     conduct = Conduct(wall_ms=sum(p.wall_ms for p in own), peak_kib=max((p.peak_kib for p in own), default=0))
     conduct.crash = next(filter(None, (_crash(process, result) for process in own)), None)
     spoke = any(p.stdout or p.stderr for p in own) or (history.fake and history.fake.all_requests)
@@ -108,8 +104,8 @@ async def _sections(world: World, history: History, raw: bool) -> dict[str, Any]
 
     everything = raw or not world.suite.manifest.is_kogen
     did: dict[str, Any] = {}
-    for number, process in enumerate(world.commands if raw else _own(world), 1):
-        argv = [world.suite.manifest.command, *process.argv[1:]] if process in _own(world) else process.argv
+    for number, process in enumerate(world.commands if raw else own_commands(world), 1):
+        argv = [world.suite.manifest.command, *process.argv[1:]] if process in own_commands(world) else process.argv
         command = {"exit": process.exit, "stdout": lines_of(process.stdout), "stderr": lines_of(process.stderr)}
         line = {"line": text_of(shlex.join(argv).encode(errors="replace"))}
         did[f"command {number}"] = line | (command if everything else fixed.command(argv[1:], command))

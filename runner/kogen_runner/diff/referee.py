@@ -45,6 +45,8 @@ class Ruling(msgspec.Struct, kw_only=True):
     """The first ones, with those that nothing excuses first."""
     reason: str | None = None
     """Why the case, or one of its instances, is undetermined."""
+    failing: list[str] = []
+    """The sides that fail the case. Two sides can agree on a wrong answer."""
     costs: dict[str, Cost] = {}
 
 
@@ -120,6 +122,8 @@ class Referee:
         for side, runs in sides.items():
             ruling.costs[side].wall_ms += min(run.wall_ms for run in runs)
             ruling.costs[side].peak_kib = max(ruling.costs[side].peak_kib, *(run.peak_kib for run in runs))
+            if side not in ruling.failing and any(run.did.get("verdict", "pass") != "pass" for run in runs):
+                ruling.failing = sorted([*ruling.failing, side])
         everyone = [run for runs in sides.values() for run in runs]
         if (lacking := next(filter(None, (run.lacking for run in everyone)), None)) and not any(
             r.crash for r in everyone

@@ -59,6 +59,8 @@ def summary_lines(rulings: list[Ruling], sides: list[str], stale: list[Adjudicat
     yield ""
     counts = Counter(ruling.bucket for ruling in rulings)
     yield "Buckets: " + ", ".join(f"{counts[bucket]} {bucket}" for bucket in BUCKETS if counts[bucket])
+    if wrong := [ruling.id for ruling in rulings if ruling.bucket == "agree" and ruling.failing]:
+        yield printable(f"Agreeing, but failing the case ({len(wrong)}): {', '.join(wrong)}")
     for entry in stale:
         yield printable(f'Stale adjudication, which covers no difference: "{entry.case}" at "{entry.where}"')
     differing = [ruling for ruling in rulings if ruling.differences]

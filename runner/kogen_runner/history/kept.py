@@ -64,6 +64,6 @@ async def explained(result: InstanceResult, world: World, case: dict[str, Any]) 
     )
     with contextlib.suppress(OSError):  # The implementation may have locked the folder; the verdict stands.
         if world.root.is_dir():
-            write_history(world.root, history)
+            write_history(history)
             write_file(world.root / WORLD_FILE, msgspec.json.format(msgspec.json.encode(kept)))
     return replace(result, timeline=timeline(history, redact)) if failed else result

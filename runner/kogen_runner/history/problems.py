@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 from collections.abc import Callable
-from pathlib import Path
 
 from kogen_runner.checks.requests import describe
 from kogen_runner.history.record import FAKE_FILE, STATE_ROOTS, FakeLog, History, Journal
@@ -30,11 +29,11 @@ def _fake(history: History) -> FakeLog:
     return history.fake
 
 
-def flawed_journals(root: Path, history: History) -> list[str]:
-    return [f"{j.path.relative_to(root)} is {j.flaw}" for j in _journals(history) if j.flaw]
+def flawed_journals(history: History) -> list[str]:
+    return [f"{j.path.relative_to(history.root)} is {j.flaw}" for j in _journals(history) if j.flaw]
 
 
-def unfinished_runs(root: Path, history: History) -> list[str]:
+def unfinished_runs(history: History) -> list[str]:
     found = []
     for journal in _journals(history):
         names = [event.get("event") for event in journal.events]
@@ -46,8 +45,8 @@ def unfinished_runs(root: Path, history: History) -> list[str]:
     return found
 
 
-def leftover_claim(root: Path, history: History) -> list[str]:
-    places = [root / "origin.git", root / "origin" / ".git", root / "checkout" / ".git"]
+def leftover_claim(history: History) -> list[str]:
+    places = [history.root / name for name in ("origin.git", "origin/.git", "checkout/.git")]
     if not (origin := next((place for place in places if place.is_dir()), None)):
         raise Unknown("there is no origin")
     argv = [find_program("git", os.defpath), f"--git-dir={origin}", "for-each-ref", "--format=%(body)", _CLAIM]
@@ -57,29 +56,29 @@ def leftover_claim(root: Path, history: History) -> list[str]:
     return [f"{_CLAIM} ({git.stdout.strip()})"] if git.stdout else []
 
 
-def leftover_workspaces(root: Path, history: History) -> list[str]:
-    if not (state_roots := sorted(glob.glob(f"{STATE_ROOTS}/", root_dir=root))):
+def leftover_workspaces(history: History) -> list[str]:
+    if not (state_roots := sorted(glob.glob(f"{STATE_ROOTS}/", root_dir=history.root))):
         raise Unknown("there is no state root")
     try:
         return [
             f"{folder}{name}"
             for folder in state_roots
-            for name in sorted(os.listdir(root / folder))
+            for name in sorted(os.listdir(history.root / folder))
             if re.match(r"[0-9a-f]{32}-", name)
         ]
     except OSError as error:
         raise Unknown(str(error)) from None
 
 
-def unmatched_requests(root: Path, history: History) -> list[str]:
+def unmatched_requests(history: History) -> list[str]:
     return [describe(record) for record in _fake(history).all_requests if record["step"] is None]
 
 
-def unserved_steps(root: Path, history: History) -> list[str]:
+def unserved_steps(history: History) -> list[str]:
     return _fake(history).remaining
 
 
-Question = Callable[[Path, History], list[str]]
+Question = Callable[[History], list[str]]
 
 QUESTIONS: dict[str, Question] = {
     "missing or torn journals": flawed_journals,

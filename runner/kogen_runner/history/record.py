@@ -77,6 +77,7 @@ class Journal:
 class History:
     """None stands for no evidence."""
 
+    root: Path
     commands: list[Command] | None
     fake: FakeLog | None
     journals: list[Journal]
@@ -130,6 +131,11 @@ async def journal_pattern(world: World) -> str | None:
     return None
 
 
+def own_commands(world: World) -> list[Process]:
+    """The implementation's, as against the case's scripts."""
+    return [process for process in world.commands if process.argv[0] == world.settings.implementation]
+
+
 def fake_log(world: World) -> FakeLog:
     if (session := world.session) is None:
         return FakeLog([], [], [], [])
@@ -153,13 +159,13 @@ def _command(process: Process) -> Command:
 async def history_of(world: World) -> History:
     journals, custom = read_journals(world.root, await journal_pattern(world)), world.suite.manifest.journal
     commands = [_command(process) for process in world.commands]
-    return History(commands, fake_log(world), journals, custom.event_field if custom else "event")
+    return History(world.root, commands, fake_log(world), journals, custom.event_field if custom else "event")
 
 
-def write_history(root: Path, history: History) -> None:
+def write_history(history: History) -> None:
     """Writes what a kept world cannot show by itself: the fake's side, and the commands."""
     for name, value in ((FAKE_FILE, history.fake), (COMMANDS_FILE, history.commands)):
-        write_file(root / name, msgspec.json.format(msgspec.json.encode(value)))
+        write_file(history.root / name, msgspec.json.format(msgspec.json.encode(value)))
 
 
 def read_kept(path: Path, kind: type[T]) -> T | None:
@@ -172,4 +178,4 @@ def read_kept(path: Path, kind: type[T]) -> T | None:
 
 def read_history(root: Path, pattern: str | None, event_field: str) -> History:
     commands, fake = read_kept(root / COMMANDS_FILE, list[Command]), read_kept(root / FAKE_FILE, FakeLog)
-    return History(commands, fake, read_journals(root, pattern), event_field)
+    return History(root, commands, fake, read_journals(root, pattern), event_field)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 
 import orjson
 
@@ -15,31 +16,38 @@ _MS_SINCE_1970 = range(10**12, 10**13)
 
 def timeline(history: History, redact: Callable[[str], str], whole: bool = False) -> list[Moment]:
     """Unless `whole`, a long line loses its end, and a long timeline its middle."""
-    commands = history.commands or []
-    moments = [moment for command in commands for moment in _of_command(command)]
-    moments += _of_fake(history.fake) if history.fake else []
-    start = min((moment.at_ms for moment in moments), default=0)
+    commands = list(_of_commands(history.commands or []))
+    moments = list(_of_fake(history.fake)) if history.fake else []
+    start = min((moment.at_ms for moment in commands + moments), default=0)
     for journal in history.journals:
         moments += _of_journal(journal, history.event_field, start, named=len(history.journals) > 1)
-    moments.sort(key=lambda moment: moment.at_ms)
+    moments = sorted(moments + commands, key=lambda moment: moment.at_ms)  # Within a millisecond, causes stay first.
     start = start or (moments[0].at_ms if moments else 0)
     if not whole and (left_out := len(moments) - _FIRST - _LAST) > 0:
         moments[_FIRST:-_LAST] = [Moment(moments[_FIRST].at_ms, "…", f"{left_out:,} more; `inspect` shows them all")]
     for moment in moments:
-        text = redact(moment.text if whole else moment.text[: 10 * _WIDTH])
+        text = redact(moment.text if whole else moment.text[: 10 * _WIDTH]).replace(str(history.root), "{case}")
         moment.at_ms -= start
         moment.text = text if whole or len(text) <= _WIDTH else f"{text[:_WIDTH]}…"
     return moments
 
 
-def _of_command(command: Command) -> Iterator[Moment]:
-    name = re.sub(r"\A\S*/", "", command.command)
+def _of_commands(commands: list[Command]) -> Iterator[Moment]:
+    for command, following in zip_longest(commands, commands[1:]):
+        ended = command.started_ms + command.wall_ms
+        if following and ended - following.started_ms == 1:  # Only rounding put it after the next one's start.
+            ended -= 1
+        yield from _of_command(command, ended)
+
+
+def _of_command(command: Command, ended: int) -> Iterator[Moment]:
+    name = re.sub(r"\A[^\s']*/", "", command.command).replace("'\"'\"'", "'")
     yield Moment(command.started_ms, "side effect" if command.side_effect else "command", name)
     ending = f"killed, as it {command.cut_short}" if command.cut_short else f"{command.exit}"
     last_line = (command.stdout.strip() or command.stderr.strip()).rpartition("\n")[2]
-    text = f"{ending} ({name[:40]}{'…' if len(name) > 40 else ''}){': ' if last_line else ''}{last_line}"
+    text = f"{ending} ({' '.join(name.split()[:3])}){': ' if last_line else ''}{last_line}"
     bad = bool(command.cut_short or (command.side_effect and command.exit))
-    yield Moment(command.started_ms + command.wall_ms + 1, "exit", text, bad)
+    yield Moment(ended, "exit", text, bad)
 
 
 def _of_fake(fake: FakeLog) -> Iterator[Moment]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from kogen_runner.checks.predicates import Predicate, check_invariant
 from kogen_runner.findings import Findings
-from kogen_runner.history.record import fake_log, read_journals, run_folders
+from kogen_runner.history.record import fake_log, own_commands, read_journals, run_folders
 from kogen_runner.kogen.trajectories import conversations, credentials, landing, lifecycle, repairs, retries, tokens
 from kogen_runner.kogen.trajectories.course import Channels, Course
 from kogen_runner.steps.base import Step
@@ -46,7 +46,7 @@ class Watch:
     def step(self, kind: str, step: Step) -> Iterator[None]:
         """What changes during a case's own script is the case's, unless the implementation runs beside it."""
         script = isinstance(step, Sh) or (isinstance(step, Run) and step.run[0] != self.world.suite.manifest.command)
-        writes = kind in _WRITING_STEPS or (script and all(p.exit is not None for p in self.world.commands))
+        writes = kind in _WRITING_STEPS or (script and all(p.exit is not None for p in own_commands(self.world)))
         before = self._stamps() if writes else set()
         yield
         if writes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kogen_runner.checks.secrets import credentials
 from kogen_runner.findings import NoEvidence
-from kogen_runner.history.record import Record
+from kogen_runner.history.record import Record, own_commands
 from kogen_runner.kogen.trajectories.course import Course, name_of
 from kogen_runner.world.evidence import read_file
 
@@ -17,8 +17,7 @@ async def channels(course: Course) -> dict[str, list[Record]]:
         return {}
     places: list[tuple[str, bytes | bytearray]] = [
         (f"the output of kogen {' '.join(process.argv[1:])}", process.stdout + process.stderr)
-        for process in world.commands
-        if process.argv[0] == world.settings.implementation
+        for process in own_commands(world)
     ]
     for build in course.builds:
         for name in ("events.jsonl", "run.json", "transcript.jsonl"):
