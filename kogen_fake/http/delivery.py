@@ -105,6 +105,7 @@ async def _tick(transport: asyncio.Transport, frames: list[bytes], record: Recor
     """Evenly paced frames, written from timers: waking a task for each would make thousands of streams late."""
     loop = asyncio.get_running_loop()
     start, finished = loop.time(), loop.create_future()
+    timer: asyncio.Handle
 
     def write(number: int, sent: int) -> None:
         nonlocal timer
@@ -119,7 +120,7 @@ async def _tick(transport: asyncio.Transport, frames: list[bytes], record: Recor
             finished.set_result(None)
 
     if frames:
-        timer: asyncio.Handle = loop.call_soon(write, 0, 0)
+        timer = loop.call_soon(write, 0, 0)
         try:
             await finished
         finally:
