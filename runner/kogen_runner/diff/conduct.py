@@ -71,7 +71,7 @@ async def conduct_of(world: World, result: InstanceResult, raw: bool) -> Conduct
     conduct.silent = bool(own) and not spoke and not any(journal.events for journal in history.journals)
     conduct.did = {"verdict": result.status + (f" at step {result.step or 'final'}" if result.status == "fail" else "")}
     try:
-        conduct.did = await _sections(world, history, raw) | conduct.did
+        conduct.did = ({} if conduct.crash else await _sections(world, history, raw)) | conduct.did
     except (NoEvidence, OSError, RecursionError, ValueError) as error:
         conduct.lacking = text_of(str(error).encode(errors="replace"))
     return conduct
@@ -103,11 +103,12 @@ async def _sections(world: World, history: History, raw: bool) -> dict[str, Any]
     names.value(runs)  # Numbers them by age, before ref names are sorted.
 
     everything = raw or not world.suite.manifest.is_kogen
+    port = world.fake_url.rpartition(":")[2]
     did: dict[str, Any] = {}
     for number, process in enumerate(world.commands if raw else own_commands(world), 1):
         argv = [world.suite.manifest.command, *process.argv[1:]] if process in own_commands(world) else process.argv
         command = {"exit": process.exit, "stdout": lines_of(process.stdout), "stderr": lines_of(process.stderr)}
-        line = {"line": text_of(shlex.join(argv).encode(errors="replace"))}
+        line = {"line": re.sub(rf"(?<![\w:]){port}\b", "<port>", text_of(shlex.join(argv).encode(errors="replace")))}
         did[f"command {number}"] = line | (command if everything else fixed.command(argv[1:], command))
     for number, journal in enumerate(history.journals, 1):
         did[f"run {number}"] = _run(journal, everything)

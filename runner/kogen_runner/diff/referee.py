@@ -148,6 +148,6 @@ class Referee:
 
 
 def _conduct(side: str, result: InstanceResult) -> Conduct:
-    if result.conduct is None:
+    if result.conduct is None or result.status == "error":
         return Conduct(lacking=f"{side}: {result.error or result.reason}")
     return msgspec.convert(result.conduct, Conduct)

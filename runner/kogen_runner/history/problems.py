@@ -37,11 +37,11 @@ def unfinished_runs(history: History) -> list[str]:
     found = []
     for journal in _journals(history):
         names = [event.get("event") for event in journal.events]
-        if not names and not journal.run:
-            raise Unknown(f"the run {journal.path.parent.name[:8]} has neither events nor a run.json")
         if journal.run.get("status") == "running" or (names and "finished" not in names and "reconciled" not in names):
             last = f"its last event is {names[-1]}" if names else "it has no event"
             found.append(f"{journal.path.parent.name[:8]} has the status {journal.run.get('status')}, and {last}")
+    if not found and not all(journal.events or journal.run for journal in history.journals):
+        raise Unknown("a run has neither events nor a run.json")
     return found
 
 

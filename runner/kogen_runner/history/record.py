@@ -4,7 +4,6 @@ import contextlib
 import glob
 import os
 import shlex
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 import orjson
 
+from kogen_fake import matchers
 from kogen_fake.validation import InvalidInput, convert
 from kogen_runner.findings import NoEvidence
 from kogen_runner.world.evidence import read_file, read_json
@@ -26,6 +26,8 @@ Record = dict[str, Any]
 STATE_ROOTS = "home/.kogen/workspaces/*"
 COMMANDS_FILE, FAKE_FILE = "commands.json", "fake-requests.json"
 _KEPT_BYTES = 65536
+_OAUTH = {"kind": "$str", "time_ms": "$num", "params": "$any"}
+_REQUEST = {"index": "$int", "time_ms": "$num", "headers": "$obj", "step": "$any", "role": "$any", "turn": "$any"}
 
 
 class Command(msgspec.Struct):
@@ -35,6 +37,7 @@ class Command(msgspec.Struct):
     stdout: str = ""
     stderr: str = ""
     started_ms: int = 0
+    ended_ms: int = 0
     side_effect: bool = False
     cut_short: str | None = None
 
@@ -150,7 +153,8 @@ def _command(process: Process) -> Command:
         wall_ms=process.wall_ms,
         stdout=process.stdout[-_KEPT_BYTES:].decode(errors="replace"),
         stderr=process.stderr[-_KEPT_BYTES:].decode(errors="replace"),
-        started_ms=int((time.time() - time.monotonic() + process.started) * 1000),
+        started_ms=process.started_ms,
+        ended_ms=process.ended_ms,
         side_effect=process.side_effect,
         cut_short=process.cut_short,
     )
@@ -178,4 +182,6 @@ def read_kept(path: Path, kind: type[T]) -> T | None:
 
 def read_history(root: Path, pattern: str | None, event_field: str) -> History:
     commands, fake = read_kept(root / COMMANDS_FILE, list[Command]), read_kept(root / FAKE_FILE, FakeLog)
+    if fake and not matchers.matches([{"$each": _REQUEST}, {"$each": _OAUTH}], [fake.all_requests, fake.all_oauth]):
+        fake = None
     return History(root, commands, fake, read_journals(root, pattern), event_field)

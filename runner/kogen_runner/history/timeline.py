@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import zip_longest
 
 import orjson
 
@@ -16,7 +15,7 @@ _MS_SINCE_1970 = range(10**12, 10**13)
 
 def timeline(history: History, redact: Callable[[str], str], whole: bool = False) -> list[Moment]:
     """Unless `whole`, a long line loses its end, and a long timeline its middle."""
-    commands = list(_of_commands(history.commands or []))
+    commands = [moment for command in history.commands or () for moment in _of_command(command)]
     moments = list(_of_fake(history.fake)) if history.fake else []
     start = min((moment.at_ms for moment in commands + moments), default=0)
     for journal in history.journals:
@@ -32,22 +31,14 @@ def timeline(history: History, redact: Callable[[str], str], whole: bool = False
     return moments
 
 
-def _of_commands(commands: list[Command]) -> Iterator[Moment]:
-    for command, following in zip_longest(commands, commands[1:]):
-        ended = command.started_ms + command.wall_ms
-        if following and ended - following.started_ms == 1:  # Only rounding put it after the next one's start.
-            ended -= 1
-        yield from _of_command(command, ended)
-
-
-def _of_command(command: Command, ended: int) -> Iterator[Moment]:
+def _of_command(command: Command) -> Iterator[Moment]:
     name = re.sub(r"\A[^\s']*/", "", command.command).replace("'\"'\"'", "'")
     yield Moment(command.started_ms, "side effect" if command.side_effect else "command", name)
     ending = f"killed, as it {command.cut_short}" if command.cut_short else f"{command.exit}"
     last_line = (command.stdout.strip() or command.stderr.strip()).rpartition("\n")[2]
     text = f"{ending} ({' '.join(name.split()[:3])}){': ' if last_line else ''}{last_line}"
     bad = bool(command.cut_short or (command.side_effect and command.exit))
-    yield Moment(ended, "exit", text, bad)
+    yield Moment(command.ended_ms, "exit", text, bad)
 
 
 def _of_fake(fake: FakeLog) -> Iterator[Moment]:

@@ -37,6 +37,9 @@ class Process:
     cut_short: str | None = None
     """Why the runner killed it."""
     side_effect: bool = False
+    started_ms: int = 0
+    ended_ms: int = 0
+    """Its place on a timeline: two wall-clock times, with all that it did between them."""
 
     def send(self, number: int, group: bool) -> None:
         """Signals it, unless it has been reaped: its id may then be someone else's."""
@@ -74,6 +77,7 @@ class Custody:
         self, argv: list[str], cwd: Path, env: Mapping[str, str], stdin: bytes | None = None, merge: bool = False
     ) -> Process:
         """Starts a command in a session of its own. `merge` sends its stderr to its stdout."""
+        started_ms = time.time_ns() // 1_000_000
         pipes = [os.pipe() for _ in range(1 if merge else 2)]
         with contextlib.ExitStack() as opened:
             for _, write_end in pipes:
@@ -96,7 +100,7 @@ class Custody:
                 for read_end, _ in pipes:
                     os.close(read_end)
                 raise HarnessError(f"cannot start {argv[0]}: {error}") from None
-        process = Process(argv, child.pid)
+        process = Process(argv, child.pid, started_ms=started_ms)
         self._running[child.pid] = process, child, [read_end for read_end, _ in pipes]
         self._groups.append(child.pid)
         for (read_end, _), buffer in zip(pipes, (process.stdout, process.stderr), strict=False):
@@ -143,6 +147,7 @@ class Custody:
             if pid in self._running:
                 process, child, pipes = self._running.pop(pid)
                 process.wall_ms = round((time.monotonic() - process.started) * 1000)
+                process.ended_ms = time.time_ns() // 1_000_000
                 process.peak_kib = usage.ru_maxrss >> (10 if sys.platform == "darwin" else 0)
                 for pipe in pipes:
                     if pipe in self._pipes and self._pipes[pipe][0] is process:
