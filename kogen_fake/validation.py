@@ -1,9 +1,10 @@
 """Turns what people write (scripts, cases, results) into typed values, or into one message that says what to fix."""
 
+import codecs
 import difflib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import UnionType
 from typing import Annotated, Any, Literal, NoReturn, TypeVar, Union, get_args, get_origin
 
@@ -65,9 +66,14 @@ def parse_json(data: bytes, source: str, first_line: int = 1) -> Any:
     return value
 
 
+def numbered_json_lines(data: bytes, source: str) -> Iterator[tuple[int, Any]]:
+    """JSON Lines, each with its line number. Blank lines are passed over."""
+    lines = enumerate(data.removeprefix(codecs.BOM_UTF8).splitlines(), 1)
+    return ((number, parse_json(line, source, number)) for number, line in lines if line.strip())
+
+
 def parse_json_lines(data: bytes, source: str) -> list[Any]:
-    """JSON Lines. Blank lines are passed over."""
-    return [parse_json(line, source, number) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
+    return [value for _, value in numbered_json_lines(data, source)]
 
 
 def _construct(type_: type, value: Any) -> Any:

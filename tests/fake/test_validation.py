@@ -35,7 +35,7 @@ def test_an_error_names_the_place_and_the_nearest_name(data, message):
 
 def test_a_file_reads_the_same_however_it_was_saved():
     assert parse_json('\ufeff\r\n{"a":\r\n"é"}'.encode(), "f") == {"a": "é"}
-    assert parse_json_lines("\ufeff1\r\n\r\n  \r\n2".encode(), "f") == [1, 2]
+    assert parse_json_lines("\ufeff\r\n1\r\n\r\n  \r\n2".encode(), "f") == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ keeper, does nothing until the worker dies or must be killed, and then ends all 
 import asyncio
 import contextlib
 import os
+import shutil
 import signal
 import sys
 import time
@@ -25,6 +26,7 @@ from kogen_runner.world.processes import Custody, kill_children
 
 CHECK_CPU_LIMIT_S = 10
 _TICK_S = 0.1
+_FULL_DISK_BYTES = 1 << 20
 _IDLE_DEADLINE_S = 90  # The shortest provider deadline (§4.5), before the time scale.
 
 
@@ -84,18 +86,22 @@ async def _work(job: Job, custody: Custody, pulse: _Pulse) -> None:
     async with _login_port(job):
         pulse.longest_stall = 0
         result = await run_instance(job, custody)
-    _excuse_slow_host(result, pulse.longest_stall, job.case.get("time_scale") or job.settings.time_scale)
+    if result.status == "fail" and (trouble := _host_trouble(job, result, pulse.longest_stall)):
+        result.status, result.error = "error", trouble
     _send(msgspec.json.encode(result))
 
 
-def _excuse_slow_host(result: InstanceResult, stall: float, time_scale: float) -> None:
-    """A correct implementation misses scaled deadlines when the host stands still for that long."""
-    if result.status == "fail" and stall > max(0.5, _IDLE_DEADLINE_S * time_scale / 2):
-        result.status = "error"
-        result.error = (
-            f"the host stalled for {stall:.1f} s, which is too slow for the time scale {time_scale:g}; "
-            "use fewer --jobs or a larger --time-scale"
-        )
+def _host_trouble(job: Job, result: InstanceResult, stall: float) -> str | None:
+    """What would have made a correct implementation fail too."""
+    with contextlib.suppress(OSError):
+        if shutil.disk_usage(job.settings.worlds).free < _FULL_DISK_BYTES:
+            return f"the disk that holds {job.settings.worlds} is full"
+    scale = job.case.get("time_scale") or job.settings.time_scale
+    had_deadlines = job.case.get("script") and not result.no_request
+    if had_deadlines and stall > max(0.5, _IDLE_DEADLINE_S * scale / 2):
+        advice = "use fewer --jobs or a larger --time-scale"
+        return f"the host stalled for {stall:.1f} s, which is too slow for the time scale {scale:g}; {advice}"
+    return None
 
 
 async def _serve() -> None:

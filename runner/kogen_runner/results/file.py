@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from kogen_fake.validation import InvalidInput, convert, parse_json
+from kogen_fake.validation import InvalidInput, convert, numbered_json_lines
 from kogen_runner.results.model import RESULTS_VERSION, CaseResult, Meta
 from kogen_runner.suite.folder import located, read_bytes
 
@@ -66,10 +66,7 @@ class ResultsWriter:
 def read_results(path: Path) -> Results:
     meta: Meta | None = None
     cases: dict[str, CaseResult] = {}
-    for number, line in enumerate(read_bytes(path).splitlines(), 1):
-        if not line.strip():
-            continue
-        value = parse_json(line, str(path), number)
+    for number, value in numbered_json_lines(read_bytes(path), str(path)):
         try:
             if meta is None:
                 meta = _read_meta(value)

@@ -43,7 +43,7 @@ class Selection:
     """Whether the v1.3 overlay's projections apply."""
 
 
-def _read_case(suite: Suite, path: Path) -> CaseFile:
+def read_case(suite: Suite, path: Path) -> CaseFile:
     file = "/".join(path.parts[len(suite.root.parts) :])
     raw: Any = None
     try:
@@ -67,7 +67,7 @@ class Catalogue:
 
     def __init__(self, suite: Suite) -> None:
         paths = [p for folder in suite.profile_folders() for p in folder.glob("*.json") if not p.name.startswith(".")]
-        self.cases = [_read_case(suite, path) for path in paths]
+        self.cases = [read_case(suite, path) for path in paths]
         if not self.cases:
             raise InvalidInput(str(suite.root), "no cases here; they go in cases/<profile>/<name>.json")
         order = suite.manifest.profile_order
