@@ -61,7 +61,7 @@ def test_cases(seed, tmp_path):
     originals = [file.raw for file in Catalogue(suite).cases if len(str(file.raw)) < 2500]
     for _ in range(500):
         (path := tmp_path / "case.json").write_text(json.dumps(mangled(rng.choice(originals), rng)))
-        remarks = list(lint_case(suite, read_case(suite, path), projected=bool(seed), clauses=[]))
+        remarks = list(lint_case(suite, read_case(path, "case.json"), projected=bool(seed), clauses=[]))
         assert all("case.json" in remark.text for remark in remarks)
 
 

@@ -1,6 +1,7 @@
 """Slips that the schema cannot see in an instance that it accepts."""
 
 import difflib
+import os
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
@@ -129,7 +130,7 @@ def missing_files(subject: Subject) -> Iterator[str]:
                 if part["page"] not in pins:
                     yield f'{place}: the page "{part["page"]}" is not pinned{suggest(part["page"], pins)}'
         for path in paths:
-            if not path.exists() and not PLACEHOLDER.search(path.name):
+            if not os.path.exists(path) and not PLACEHOLDER.search(path.name):
                 yield f"{place}: there is no {path}{suggest(path.name, (p.name for p in path.parent.glob('*')))}"
 
 

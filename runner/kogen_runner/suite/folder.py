@@ -1,5 +1,6 @@
 """A suite's folder: where its cases, templates, data and fixtures are."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,6 +25,8 @@ def read_bytes(path: Path) -> bytes:
         raise InvalidInput(str(path), f"no such file{near if 'did you mean' in near else ''}") from None
     except OSError as error:
         raise InvalidInput(str(path), f"cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise InvalidInput(repr(str(path)), "is no path") from None
 
 
 def read_json(path: Path) -> Any:
@@ -66,7 +69,8 @@ class Suite:
 
     def find_fixture(self, name: str) -> Path | None:
         """A fixture's folder or project file. One that this suite lacks comes from the bundled suite."""
-        return next((path for root in (self.root, BUNDLED) if (path := root / "fixtures" / name).exists()), None)
+        homes = (root / "fixtures" for root in (self.root, BUNDLED))
+        return next((home / name for home in homes if home.is_dir() and name in os.listdir(home)), None)
 
     def fixture(self, name: str) -> Path:
         if path := self.find_fixture(name):

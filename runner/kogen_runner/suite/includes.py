@@ -1,5 +1,6 @@
 """Splices templates into a case's scripts and steps."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,7 @@ def _template(folder: Path, include: StepsInclude, place: str, outer: tuple[str,
     name = include.include
     if name in outer:
         raise InvalidInput(place, f'the template "{name}" includes itself')
-    if not (path := folder / f"{name}.json").is_file():
+    if not os.path.isfile(path := folder / f"{name}.json"):
         raise InvalidInput(place, f'unknown template "{name}"{suggest(name, (p.stem for p in folder.glob("*.json")))}')
     template = _read_template(path)
     used = str(template.steps)

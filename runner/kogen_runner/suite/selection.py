@@ -43,8 +43,7 @@ class Selection:
     """Whether the v1.3 overlay's projections apply."""
 
 
-def read_case(suite: Suite, path: Path) -> CaseFile:
-    file = "/".join(path.parts[len(suite.root.parts) :])
+def read_case(path: Path, file: str) -> CaseFile:
     raw: Any = None
     try:
         raw = read_json(path)
@@ -67,7 +66,7 @@ class Catalogue:
 
     def __init__(self, suite: Suite) -> None:
         paths = [p for folder in suite.profile_folders() for p in folder.glob("*.json") if not p.name.startswith(".")]
-        self.cases = [read_case(suite, path) for path in paths]
+        self.cases = [read_case(path, "/".join(path.parts[len(suite.root.parts) :])) for path in paths]
         if not self.cases:
             raise InvalidInput(str(suite.root), "no cases here; they go in cases/<profile>/<name>.json")
         order = suite.manifest.profile_order
