@@ -1,5 +1,6 @@
 """Assertions on what reached the fake."""
 
+import base64
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec import UNSET, UnsetType
 import kogen_fake
 from kogen_fake import matchers
 from kogen_fake.validation import InvalidInput, suggest
+from kogen_runner.checks.encoding import encoding_of
 from kogen_runner.checks.inspection import Inspection
 from kogen_runner.checks.text import Golden, check_contains, check_golden, check_regexes
 from kogen_runner.findings import NoEvidence
@@ -52,6 +54,7 @@ class Selector(Strict):
 class RequestCheck(Strict):
     select: Selector = msgspec.field(default_factory=Selector)
     match: Matcher | UnsetType = UNSET
+    encoding: Matcher | UnsetType = UNSET
     system_prompt_contains: OneOrMany | None = None
     system_prompt_regex: Regexes | None = None
     input_contains: OneOrMany | None = None
@@ -91,6 +94,11 @@ async def check_requests(checks: list[RequestCheck], seen: Inspection) -> None:
             where, items = describe(record), kogen_fake.input_items(record["body"])
             if check.match is not UNSET:
                 findings.match(where, check.match.raw, record)
+            if check.encoding is not UNSET:
+                raw = base64.b64decode(record["body_raw_b64"])
+                findings.match(f"{where} encoding", check.encoding.raw, encoding_of(raw, where))
+            if check.input_not_contains and not items:
+                raise NoEvidence(where, "an input to search", "none")
             prompt, texts = kogen_fake.system_prompt(record["body"]), kogen_fake.item_texts(items)
             check_contains(f"{where} system prompt", check.system_prompt_contains, prompt, findings)
             check_regexes(f"{where} system prompt", check.system_prompt_regex, prompt, findings)

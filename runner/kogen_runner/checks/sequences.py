@@ -27,8 +27,9 @@ class Sequence(Strict):
     next_byte: str = ","
     input_prefix: bool = False
     stable_body_fields: list[str] = []
+    same_headers: list[str] = []
+    distinct_headers: list[str] = []
     same_cache_key: bool = False
-    distinct_thread_ids: bool = False
     session_header_matches_cache_key: bool = False
     same_thread_id: bool = False
     safe_ids: bool = False
@@ -100,8 +101,10 @@ async def _check_identity(
     threads = [field(record, "headers.thread-id") for record in records]
     if wanted.same_cache_key:
         check_ids(f"{label}prompt_cache_key", keys, findings)
-    if wanted.same_thread_id or wanted.distinct_thread_ids:
-        check_ids(f"{label}thread-id", threads, findings, wanted.distinct_thread_ids)
+    same_headers = [*wanted.same_headers, *(["thread-id"] if wanted.same_thread_id else [])]
+    for names, distinct in ((same_headers, False), (wanted.distinct_headers, True)):
+        for name in names:
+            check_ids(f"{label}{name}", [record["headers"].get(name.lower()) for record in records], findings, distinct)
     journal = await read_journal(world, wanted.slug) if wanted.journal_identity else None
     for record, key, thread in zip(records, keys, threads, strict=True):
         where = f"{label}{describe(record)}"

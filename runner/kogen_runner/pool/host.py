@@ -108,6 +108,8 @@ class Host:
             if name not in (known := {*wanted, *needs.KNOWN_NEEDS}):
                 raise InvalidInput("--skip-needs", f'no case needs "{name}"{suggest(name, known)}')
         reasons = needs.unmet(wanted, self.search_path)
+        if "offline" in wanted and not needs.is_offline(self.network):
+            reasons["offline"] = "needs a network with only loopback, so that it cannot reach a real provider"
         if control and not self._help_pages(suite):
             reasons["help-pages"] = f"the control prints the spec's help pages only from the folder in {HELP_VARIABLE}"
         return reasons | {need: f"needs {need}, which --skip-needs names" for need in self.skip_needs}

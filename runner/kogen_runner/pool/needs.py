@@ -1,6 +1,7 @@
 """What a case may ask of the host. Needs are probed here, never taken from the implementation."""
 
 import shutil
+import socket
 import sys
 from collections.abc import Callable, Iterable
 
@@ -21,7 +22,13 @@ PROBES: dict[str, tuple[str, Callable[[str], object]]] = {
     "linux": ("Linux", lambda path: sys.platform == "linux"),
     "namespace": ("a host that allows network namespaces", lambda path: namespace_flags(CLONE_NEWNET) is not None),
 }
-KNOWN_NEEDS = [*PROBES, "help-pages", "login"]
+KNOWN_NEEDS = [*PROBES, "help-pages", "login", "offline"]
+
+
+def is_offline(network: str) -> bool:
+    """Whether cases will have no way out, even for a request that ignores the seams and the proxy."""
+    only_loopback = all(name.startswith("lo") for _, name in socket.if_nameindex())
+    return only_loopback or (network == "isolated" and namespace_flags(CLONE_NEWNET) is not None)
 
 
 def unmet(needs: Iterable[str], path: str) -> dict[str, str]:

@@ -14,6 +14,7 @@ def turn(*texts, key="k", thread="t", session="k", **fields):
 TWO = [http(turn("first\nline"), turn("first\nline", "second"))]
 KEYS = {
     "match": ({"turn": 2, "headers": {"thread-id": "t"}}, {"turn": 1}),
+    "encoding": ({"fields": "~instructions .* input", "white_space": 0, "unsorted": {"$len": 4}}, {"unsorted": []}),
     "system_prompt_contains": ("brief", "second"),
     "system_prompt_regex": ("^Be brief", "^brief"),
     "input_contains": (["first", "second"], "brief"),
@@ -62,6 +63,7 @@ SEQUENCES = {
     "input_prefix": (True, turn("changed", "b")),
     "stable_body_fields": (["reasoning.effort", "instructions"], turn("a", "b", reasoning={"effort": "low"})),
     "same_cache_key": (True, turn("a", "b", key="other")),
+    "same_headers": (["Session-Id"], turn("a", "b", session="other")),
     "same_thread_id": (True, turn("a", "b", thread="other")),
     "session_header_matches_cache_key": (True, turn("a", "b", session="other")),
     "safe_ids": (True, turn("a", "b", thread=f"x{TOKEN}")),
@@ -87,7 +89,7 @@ table.fails(
     http(request({}), request({})),
     check(fake_request_sequences=[{"select": BOTH, "same_thread_id": True}]),
 )
-DISTINCT = check(fake_request_sequences=[{"select": BOTH, "distinct_thread_ids": True}])
+DISTINCT = check(fake_request_sequences=[{"select": BOTH, "distinct_headers": ["thread-id"]}])
 table.passes("distinct-threads", http(turn("a"), turn("a", thread="u")), DISTINCT)
 table.fails("distinct-threads-breaks", "a different one", http(turn("a"), turn("a")), DISTINCT)
 
