@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 _SHORTEST_ID = 8  # A shorter one could turn up by chance.
+_RANDOM_LENGTHS = (16, 32, 36)  # Of 8 or 16 random bytes in hex, and of a UUID. Hashes of content have others.
 _HEX = r"(?<![0-9A-Za-z])[0-9a-f]{7,64}(?![0-9A-Za-z])"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
@@ -57,7 +58,7 @@ class Identities:
         text = whole = found[0]
         if text not in self._names and text not in self._kinds:
             whole = next((one for one in self._kinds if one.startswith(text)), text)
-            if whole not in self._kinds and len(text) not in (32, 36):  # A hash of content, which is no identity.
+            if whole not in self._kinds and len(text) not in _RANDOM_LENGTHS:
                 return text
         if whole not in self._names:
             self._counts[kind := self._kinds.setdefault(whole, "id")] += 1
