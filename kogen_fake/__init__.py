@@ -7,9 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kogen_fake.certificates import load_certificates as load_certificates
     from kogen_fake.embedded import Fake as Fake
+    from kogen_fake.http.router import Router as Router
     from kogen_fake.http.server import Server as Server
+    from kogen_fake.monitor import Monitor as Monitor
     from kogen_fake.oauth.tokens import injected_token as injected_token
+    from kogen_fake.registry import Registry as Registry
     from kogen_fake.responses.request import input_items as input_items
     from kogen_fake.responses.request import item_texts as item_texts
     from kogen_fake.responses.request import system_prompt as system_prompt
@@ -22,6 +26,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "Fake": "embedded",
     "InvalidInput": "validation",
+    "Monitor": "monitor",
+    "Registry": "registry",
+    "Router": "http.router",
     "Server": "http.server",
     "Session": "session",
     "Settings": "settings",
@@ -29,6 +36,7 @@ _HOMES = {
     "injected_token": "oauth.tokens",
     "input_items": "responses.request",
     "item_texts": "responses.request",
+    "load_certificates": "certificates",
     "parse_script": "script.steps",
     "system_prompt": "responses.request",
 }

@@ -16,9 +16,13 @@ _COMMANDS = {
     "report": ("kogen_runner.cli.report", "Write a results file as a page, or as JUnit XML."),
     "inspect": ("kogen_runner.cli.inspect", "Explain a kept case folder, or open a shell in it."),
     "diff": ("kogen_runner.cli.diff", "Compare what two implementations do, case by case."),
+    "merge": ("kogen_runner.cli.merge", "Join the results of a run's shards."),
     "fake": ("kogen_fake.cli", "Serve the fake provider by itself."),
     "lint": ("kogen_runner.cli.lint", "Check a suite without running it."),
     "mutate": ("kogen_runner.cli.mutate", "Prove that a suite's cases can fail, and fail only for cause."),
+    "serve": ("kogen_runner.cli.serve", "Serve the remote CI service."),
+    "worker": ("kogen_runner.cli.worker", "Do a share of a service's work."),
+    "submit": ("kogen_runner.cli.submit", "Have a service run a suite against an implementation."),
 }
 
 

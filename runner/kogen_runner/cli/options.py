@@ -75,18 +75,24 @@ selection_options = together(
     names("--tag", "tags", "A,B", "Only the cases that have one of these tags."),
 )
 
-host_options = together(
-    click.option(
-        "--jobs",
-        "-j",
-        type=click.IntRange(1, 1024),
-        default=max(2, (os.cpu_count() or 1) // 2),
-        help="Instances to run at once. [default: half the CPUs, at least 2]",
-    ),
-    click.option("--workdir", type=FOLDER, help="Where case folders go. [default: a new one in your cache folder]"),
-    click.option("--keep", is_flag=True, help="Keep the folders of passing cases too."),
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1, 1024),
+    default=max(2, (os.cpu_count() or 1) // 2),
+    show_default=False,
+    help="Instances to run at once. [default: half the CPUs, at least 2]",
+)
+timing_options = together(
     click.option("--time-scale", default=0.01, callback=_positive, show_default=True, help="Scales Kogen's waits."),
     click.option("--run-timeout", default=180.0, callback=_positive, show_default=True, help="Seconds for a command."),
+)
+
+host_options = together(
+    jobs_option,
+    click.option("--workdir", type=FOLDER, help="Where case folders go. [default: a new one in your cache folder]"),
+    click.option("--keep", is_flag=True, help="Keep the folders of passing cases too."),
+    timing_options,
     click.option(
         "--path", default=lambda: os.environ.get("PATH", os.defpath), help="The cases' PATH. [default: yours]"
     ),

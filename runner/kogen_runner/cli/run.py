@@ -1,6 +1,7 @@
 """`kogen-conformance run`."""
 
 import contextlib
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,14 @@ from kogen_runner.results import gate as gating
 from kogen_runner.results.expectations import read_expectations
 from kogen_runner.results.file import Results, ResultsWriter, read_results
 from kogen_runner.results.meta import describe_run
-from kogen_runner.results.model import CaseResult
+from kogen_runner.results.model import CaseResult, Shard
 from kogen_runner.results.rewriting import rewritten
 from kogen_runner.results.summary import summary
 from kogen_runner.results.terminal import live_report
 from kogen_runner.results.verdict import unexcused_skips
 from kogen_runner.suite.folder import Suite
 from kogen_runner.suite.selection import Catalogue, Selection
+from kogen_runner.suite.shards import shard_of
 
 # The flags that can change a case's outcome, which a command to rerun it must repeat.
 _REPEATED = (
@@ -47,11 +49,21 @@ class _FirstFailure(Exception):
     """Ends a run under `-x`."""
 
 
+def _shard(context: click.Context, parameter: click.Parameter, value: str | None) -> Shard | None:
+    if value is None:
+        return None
+    if not (found := re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", value)) or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f'"{value}" is not I/N with I from 1 to N, such as 2/4')
+    return Shard(int(found[1]), int(found[2]), [])
+
+
 @click.command("run")
 @click.option("--kogen", "--impl", "implementation", metavar="PATH", help="The executable to test.")
 @click.option("--control", is_flag=True, help="Test the control, the small Kogen that ships with the suite.")
 @selection_options
 @click.option("--failed", metavar="RESULTS", type=FILE, help="Only the cases that failed or erred in that run.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Only this part of the selection; see `merge`.")
+@click.option("--durations", metavar="RESULTS", type=FILE, help="Balance the shards by the times in that run.")
 @click.option("--exit-first", "-x", is_flag=True, help="Stop at the first case that fails the run.")
 @host_options
 @click.option("--out", type=FILE, help="The results file. [default: results.jsonl in the workdir]")
@@ -70,6 +82,8 @@ def command(
     globs: list[str],
     tags: list[str],
     failed: Path | None,
+    shard: Shard | None,
+    durations: Path | None,
     exit_first: bool,
     out: Path | None,
     junit: Path | None,
@@ -90,12 +104,18 @@ def command(
         raise click.UsageError("give either --kogen PATH (your implementation) or --control (the bundled one)")
     if gate and not expectations:
         raise click.UsageError("--gate needs --expectations FILE")
-    refuse_overwriting(out, junit, html, expectations)
+    if durations and not shard:
+        raise click.UsageError("--durations needs --shard I/N")
+    refuse_overwriting(out, junit, html, expectations, durations)
     host, catalogue = Host(**flags), Catalogue(suite)
     program = find_control() if implementation is None else find_implementation(implementation)
     selection = catalogue.select(profiles, globs, tags)
     if failed:
         selection = _failed_in(failed, selection, catalogue)
+    if shard:
+        shard.selection = [file.header.id for file in selection.cases]
+        times = {case.id: case.duration_ms for case in read_results(durations).cases} if durations else {}
+        selection = shard_of(selection, shard.index, shard.count, times)
     classes = read_expectations(expectations) if expectations else {}
     excused = classes if gate else None
     skipped_needs = host.skipped_needs(suite, catalogue.cases, control)
@@ -104,7 +124,7 @@ def command(
         workdir, worlds = stack.enter_context(host.folders())
         settings = host.settings(suite, worlds, program, control)
         meta = describe_run(suite, catalogue, selection, settings, workdir, control)
-        meta.rerun = _rerun_command()
+        meta.rerun, meta.shard = _rerun_command(), shard
         show = stack.enter_context(live_report(len(selection.cases), meta.rerun, quiet, verbose))
         names = portable_names(suite, settings, workdir) if portable else None
         writer = ResultsWriter(out or workdir / "results.jsonl", rewritten(meta, names) if names else meta)

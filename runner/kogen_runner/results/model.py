@@ -108,6 +108,13 @@ class CaseResult(msgspec.Struct, kw_only=True):
     entries: list[Entry] = []
 
 
+class Shard(msgspec.Struct):
+    index: int
+    count: int
+    selection: list[str]
+    """The cases of all the shards together."""
+
+
 class Meta(msgspec.Struct, kw_only=True):
     kind: Literal["meta"] = "meta"
     complete: bool | None = None
@@ -136,3 +143,4 @@ class Meta(msgspec.Struct, kw_only=True):
     """The spec's clauses, where the suite lists them."""
     rerun: list[str] = []
     """The command that runs a case again, less its `--case`."""
+    shard: Shard | None = None

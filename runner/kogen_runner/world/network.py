@@ -13,7 +13,8 @@ LOGIN_PORT = 1455
 _SIOCSIFFLAGS, _IFF_UP_LOOPBACK_RUNNING = 0x8914, 0x49
 
 
-def _unshare(flags: int) -> None:
+def unshare(flags: int) -> None:
+    """Enters new namespaces as the same user, with loopback up."""
     uid, gid = os.geteuid(), os.getegid()
     libc_call("unshare", flags)
     if flags & CLONE_NEWUSER:
@@ -35,7 +36,7 @@ def namespace_flags(kind: int) -> int | None:
     for flags in (kind, kind | CLONE_NEWUSER):
         if (pid := os.fork()) == 0:
             try:
-                _unshare(flags)
+                unshare(flags)
                 os._exit(0)
             finally:
                 os._exit(1)
@@ -48,7 +49,7 @@ def isolate() -> bool:
     """Moves this process, which must have one thread, into a namespace with only loopback. False if it cannot."""
     flags = namespace_flags(CLONE_NEWNET)
     if flags is not None:
-        _unshare(flags)
+        unshare(flags)
     return flags is not None
 
 
