@@ -19,7 +19,7 @@ def timeline(history: History, redact: Callable[[str], str], whole: bool = False
     moments = list(_of_fake(history.fake)) if history.fake else []
     start = min((moment.at_ms for moment in commands + moments), default=0)
     for journal in history.journals:
-        moments += _of_journal(journal, history.event_field, start, named=len(history.journals) > 1)
+        moments += _of_journal(journal, history.event_field, start, len(history.journals) > 1, whole)
     moments = sorted(moments + commands, key=lambda moment: moment.at_ms)  # Within a millisecond, causes stay first.
     start = start or (moments[0].at_ms if moments else 0)
     if not whole and (left_out := len(moments) - _FIRST - _LAST) > 0:
@@ -51,13 +51,14 @@ def _of_fake(fake: FakeLog) -> Iterator[Moment]:
         yield Moment(record["time_ms"], "oauth", f"{record['kind']}, HTTP {record.get('status', 'unknown')}")
 
 
-def _of_journal(journal: Journal, event_field: str, at: int, named: bool) -> Iterator[Moment]:
+def _of_journal(journal: Journal, event_field: str, at: int, named: bool, whole: bool) -> Iterator[Moment]:
     """Events keep their order, whatever their times say. One without a usable time stays with the one before."""
     prefix = f"[{(journal.path.parent if journal.run else journal.path).name[:8]}] " if named else ""
     for number, event in enumerate(journal.events):
         if type(ts := event.get("ts")) is int and ts in _MS_SINCE_1970:
             at = max(at, ts) if number else ts
-        fields = (f"{key}={_short(value)}" for key, value in event.items() if key not in (event_field, "ts"))
+        shown = event.items() if whole or not _FIRST <= number < len(journal.events) - _LAST else ()
+        fields = (f"{key}={_short(value)}" for key, value in shown if key not in (event_field, "ts"))
         yield Moment(at, "event", " ".join([f"{prefix}{event.get(event_field)}", *fields]))
     if journal.flaw:
         yield Moment(at, "event", f"{prefix}the journal is {journal.flaw}", bad=True)

@@ -10,14 +10,13 @@ from typing import Literal
 import msgspec
 
 from kogen_fake.validation import InvalidInput
+from kogen_runner.diff.conduct import CRASH_SIGNS
 from kogen_runner.pool.scheduler import Scheduler, runs_alone
 from kogen_runner.proof.patches import Mutant, P, Variant, build_control
 from kogen_runner.results.model import CaseResult, InstanceResult
 from kogen_runner.suite.selection import CaseFile
 from kogen_runner.world.folders import new_folder, remove
 from kogen_runner.world.settings import Settings
-
-_CRASH_SIGNS = ("Traceback (most recent call last)", "controller/internal_error")
 
 
 @dataclass
@@ -43,7 +42,7 @@ def why_no_catch(result: CaseResult, step: int | Literal["final"]) -> str | None
 
 
 def _crashed(instance: InstanceResult) -> bool:
-    return any(sign in text for text in instance.output.values() for sign in _CRASH_SIGNS)
+    return any(sign in text for text in instance.output.values() for sign in CRASH_SIGNS)
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """A Build's events follow its lifecycle (§2.8, §3.4). Events that the table does not name may come at any time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kogen_runner.history.record import Record
 from kogen_runner.kogen.trajectories.course import Course, name_of
@@ -35,14 +35,20 @@ def _name(event: Record) -> str:
     return "finished (landed)" if landed else str(event.get("event"))
 
 
-async def channels(course: Course) -> dict[str, list[str]]:
-    return {f"the steps of {name_of(b)}": [n for n in map(_name, b.events) if n in _NAMED] for b in course.builds}
-
-
-def follows_the_table(before: Sequence[str], name: str) -> str | None:
+def _steps(events: list[Record]) -> Iterator[Record]:
     state = "not started"
-    for earlier in before:
-        state = TABLE[state][earlier] or state
-    if name in TABLE[state]:
+    for name in filter(_NAMED.__contains__, map(_name, events)):
+        yield {"step": name, "state": state}
+        state = TABLE[state].get(name) or state
+
+
+async def channels(course: Course) -> dict[str, list[Record]]:
+    """Each event that the table names, with the state in which it came."""
+    return {f"the steps of {name_of(build)}": list(_steps(build.events)) for build in course.builds}
+
+
+def follows_the_table(before: Sequence[Record], point: Record) -> str | None:
+    allowed = TABLE[point["state"]]
+    if point["step"] in allowed:
         return None
-    return f"{' or '.join(TABLE[state]) or 'no further step'}, since the Build is {state}"
+    return f"{' or '.join(allowed) or 'no further step'}, since the Build is {point['state']}"
