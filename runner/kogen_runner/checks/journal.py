@@ -107,7 +107,8 @@ def _check_order(wanted: list[Any], journal: Journal, findings: Findings) -> Non
         met = matchers.subsequence_length([journal.matcher(matcher) for matcher in wanted], journal.events)
         missing = wanted[min(met, len(wanted) - 1)]
         shown = [e.get(journal.field) for e in journal.events] if journal.select(missing) else journal.nearest(missing)
-        findings.check("events", met == len(wanted), missing, shown, f"to contain, after the {met} listed before it,")
+        relation = f"to contain, after the {met} listed before it," if met else "to contain"
+        findings.check("events", met == len(wanted), missing, shown, relation)
 
 
 async def _outline(world: World, slug: str, run: int | str) -> str:

@@ -1,6 +1,7 @@
 """Runs one instance, from an empty folder to its result."""
 
 import asyncio
+import os
 import time
 import traceback
 from contextlib import nullcontext
@@ -22,6 +23,7 @@ from kogen_runner.world.build import furnished
 from kogen_runner.world.folders import new_folder, remove
 from kogen_runner.world.placeholders import expand
 from kogen_runner.world.processes import Custody
+from kogen_runner.world.stubs import MIX_WANTED
 from kogen_runner.world.world import World
 
 _SHOWN_BYTES = 2000
@@ -43,6 +45,8 @@ async def run_instance(job: Job, custody: Custody) -> InstanceResult:
         else:
             async with furnished(world):
                 await _perform(world, result)
+        if result.status == "fail" and os.path.exists(world.path(MIX_WANTED, "stubs")):
+            raise Skip("needs elixir on PATH")  # Some published cases use the Mix fixture without saying so.
         if not root.is_dir():
             raise HarnessError(f"the case folder {root} vanished during the run")
     except Skip as skip:

@@ -7,6 +7,8 @@ from pathlib import Path
 from kogen_runner.world.folders import write_file
 from kogen_runner.world.git import find_program
 
+MIX_WANTED = "mix.wanted"
+
 _MISE = """
 case $1 in
   env) echo '{}' ;;
@@ -38,6 +40,11 @@ def write_stubs(stubs: Path, mise: bool) -> None:
         _write(stubs / name, f'\nexec {browser} "$@"\n')
     if mise:
         _write(stubs / "mise", _MISE)
+
+
+def write_missing_mix(stubs: Path) -> None:
+    """On a host with no Elixir, this fails as the absent program would, and notes that it was wanted."""
+    _write(stubs / "mix", f"\ntrue 2>/dev/null >{shlex.quote(str(stubs / MIX_WANTED))}\nexit 127\n")
 
 
 def write_argv_loggers(stubs: Path, path: str, log: Path | None) -> None:

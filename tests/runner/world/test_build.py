@@ -139,3 +139,10 @@ def test_a_verdict_does_not_depend_on_the_host(tmp_path):
     for name in ("plain", "my (naïve) folder+"):
         run = run_cases(tmp_path / name, {"case": {"steps": steps}}, env=env, preexec_fn=hostile)
         assert run.process.returncode == 0, run.process.stdout + run.process.stderr
+
+
+def test_a_case_that_fails_for_want_of_mix_is_skipped(tmp_path):
+    scripts = {"wants-it": "mix compile", "fails-anyway": "exit 1"}
+    cases = {name: {"fixture": "exunit-hello", "steps": [kogen(s, expect={"exit": 0})]} for name, s in scripts.items()}
+    run = run_cases(tmp_path, cases, "--path", tmp_path)
+    assert {name: case["status"] for name, case in run.cases.items()} == {"wants-it": "skip", "fails-anyway": "fail"}
