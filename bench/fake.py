@@ -4,8 +4,8 @@
 Usage: bench/fake.py WORKLOADS [FIGURE ...]
 
 WORKLOADS holds small.json, agent.json, script.jsonl and aimock.json. The figures are throughput, startup, paced,
-memory and scale; the default is all. It needs Linux, two cores, wrk and scripts/install-clients. A server gets one
-core and its load the other. The exit status is 1 if a required figure is missed.
+frames, memory, scale and breadth; the default is all. It needs Linux, two cores, wrk and scripts/install-clients. A
+server gets one core and its load the other. The exit status is 1 if a required figure is missed.
 """
 
 import asyncio
@@ -22,6 +22,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -29,6 +30,9 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric.padding import PKCS1v15
+from cryptography.hazmat.primitives.hashes import SHA256
 
 KOGEN_FAKE = Path(sys.executable).with_name("kogen-fake")
 ROOT = Path(__file__).resolve().parents[1]
@@ -47,6 +51,43 @@ app = web.Application()
 app.router.add_post("/v1/responses", responses)
 web.run_app(app, host="127.0.0.1", port=int(sys.argv[2]), print=None, access_log=None)
 """
+# The least that paces 13 frames: an aiohttp handler, and timers that write to an asyncio transport.
+PACED_AIOHTTP = """
+import asyncio, gc, sys
+from aiohttp import web
+FRAME, GAP = b"event: e\\ndata: " + b"x" * 240 + b"\\n\\n", float(sys.argv[1])
+async def responses(request):
+    await request.read()
+    await (response := web.StreamResponse()).prepare(request)
+    start = asyncio.get_running_loop().time()
+    for number in range(13):
+        await asyncio.sleep(start + number * GAP - asyncio.get_running_loop().time())
+        await response.write(FRAME)
+    return response
+app = web.Application()
+app.router.add_post("/v1/responses", responses)
+gc.disable()
+web.run_app(app, host="127.0.0.1", port=int(sys.argv[3]), print=None, access_log=None, backlog=4096)
+"""
+PACED_ASYNCIO = """
+import asyncio, gc, sys
+FRAME, GAP = b"100\\r\\nevent: e\\ndata: " + b"x" * 239 + b"\\n\\n\\r\\n", float(sys.argv[1])
+class Stream(asyncio.Protocol):
+    def connection_made(self, transport):
+        self.transport, self.start = transport, None
+    def data_received(self, data):
+        if self.start is None:
+            self.start = loop.time()
+            self.write(0, b"HTTP/1.1 200 OK\\r\\nTransfer-Encoding: chunked\\r\\n\\r\\n")
+    def write(self, number, head=b""):
+        self.transport.write(head + FRAME + b"0\\r\\n\\r\\n" * (number == 12))
+        if number < 12:
+            loop.call_at(self.start + (number + 1) * GAP, self.write, number + 1)
+gc.disable()
+loop = asyncio.new_event_loop()
+loop.run_until_complete(loop.create_server(Stream, "127.0.0.1", int(sys.argv[3]), backlog=4096))
+loop.run_forever()
+"""
 # Sends the bodies of a file in turn, with @@@@@@@@ counting the passes so that no body repeats.
 WRK_SCRIPT = """
 local bodies, sent = {}, 0
@@ -63,6 +104,12 @@ function request()
   return parts[2] and parts[1] .. string.format("%08d", pass) .. parts[2] or parts[1]
 end
 """
+FIXTURE_TESTS = """
+import pytest
+@pytest.mark.parametrize("number", range(500))
+def test_one(number, {0}):
+    assert {0}
+"""
 
 
 class Bench:
@@ -71,6 +118,10 @@ class Bench:
         self.fake = [KOGEN_FAKE, "--script", workloads / "script.jsonl"]
         self.aimock = ["node", AIMOCK, "-f", workloads / "aimock.json", "-c", "40"]
         self.bare = [sys.executable, "-c", BARE]
+
+    def note(self, name: str, figure: str, detail: str) -> None:
+        """A figure that nothing is required of."""
+        print(f"     {name:<36}{figure:<44}{detail}", flush=True)
 
     def report(self, name: str, figure: str, required: str, met: bool, detail: str) -> None:
         self.missed |= not met
@@ -129,14 +180,34 @@ class Bench:
             detail = f"{took * 1000:.0f} ms; bare aiohttp {bare * 1000:.0f} ms"
             self.report(name, f"{took / bare:.2f}x bare aiohttp", f"<= {limit}x", took <= limit * bare, detail)
 
+    def paced_fake(self, gap: float) -> list[Any]:
+        step = {**json.loads((self.workloads / "script.jsonl").read_text()), "chunk_gap_ms": gap * 1000}
+        return [KOGEN_FAKE, "--script", self.write("paced", [step])]
+
+    def pace(self, command: list[Any], gap: float) -> list[float]:
+        """Median and p99 lateness in milliseconds, and the server's CPU microseconds for a frame."""
+        body, runs = (self.workloads / "small.json").read_bytes(), []
+        with running(command) as (port, process):
+            for _ in range(ROUNDS):
+                before = cpu_seconds(process)
+                late = statistics.quantiles(asyncio.run(lateness(port, body, gap)), n=100)
+                runs.append((late[49] * 1000, late[98] * 1000, (cpu_seconds(process) - before) / STREAMS / 13 * 1e6))
+        return list(map(statistics.median, zip(*runs, strict=True)))
+
     def paced(self) -> None:
-        step = {**json.loads((self.workloads / "script.jsonl").read_text()), "chunk_gap_ms": GAP_S * 1000}
-        with running([KOGEN_FAKE, "--script", self.write("paced", [step])]) as (port, _):
-            body = (self.workloads / "small.json").read_bytes()
-            runs = [statistics.quantiles(asyncio.run(lateness(port, body)), n=100) for _ in range(ROUNDS)]
-        median, p99 = (statistics.median(run[at] for run in runs) * 1000 for at in (49, 98))
+        median, p99, _ = self.pace(self.paced_fake(GAP_S), GAP_S)
         detail = f"median {median:.1f} ms; 13 frames, {GAP_S * 1000:.0f} ms apart"
         self.report(f"{STREAMS:,} paced streams", f"{p99:.1f} ms late at p99", "<= 20 ms", p99 <= 20, detail)
+
+    def frames(self) -> None:
+        """At twice that rate, beside servers that do nothing else. Each frame bears its share of the request."""
+        gap = GAP_S / 2
+        ours = self.pace(self.paced_fake(gap), gap)
+        for name, program in [("bare aiohttp", PACED_AIOHTTP), ("raw asyncio", PACED_ASYNCIO)]:
+            bare = self.pace([sys.executable, "-c", program, gap], gap)
+            detail = "{2:.0f} us, {1:.0f} ms late at p99".format
+            figure = f"{ours[2] / bare[2]:.2f}x {name}"
+            self.note(f"CPU a frame, {gap * 1000:.0f} ms apart", figure, f"{detail(*ours)}; theirs {detail(*bare)}")
 
     def memory(self) -> None:
         for name, bodies in [("1 KB", self.workloads / "small.json"), ("growing", self.conversations()[0])]:
@@ -163,9 +234,7 @@ class Bench:
                 for name, calls in work.items():
                     start = time.perf_counter()
                     for method, path, body in calls:
-                        connection.request(method, path, None if body is None else json.dumps(body).encode())
-                        response = connection.getresponse()
-                        assert response.read() and response.status < 300
+                        call(connection, method, path, None if body is None else json.dumps(body).encode())
                     took[name] = (time.perf_counter() - start) / count * 1e6
             return took
 
@@ -174,6 +243,56 @@ class Bench:
             few, many = (statistics.median(pair[side][name] for pair in rounds) for side in (0, 1))
             detail = f"{few:.0f} us each of 1,000; {many:.0f} us each of 10,000"
             self.report(name, f"{many / few:.2f}x at 10,000", "<= 1.5x", many <= 1.5 * few, detail)
+
+    def breadth(self) -> None:
+        small, agent = ((self.workloads / name).read_bytes() for name in ("small.json", "agent.json"))
+        with running([*self.fake, "--set", "accept_any_refresh_token=true"]) as (port, _):
+            connection = HTTPConnection("127.0.0.1", port)
+
+            def seconds(count: int, method: str, path: str, body: bytes | None = None) -> float:
+                return statistics.median(
+                    timeit.repeat(lambda: call(connection, method, path, body), number=1, repeat=count)
+                )
+
+            token = ("POST", "/api/accounts/oauth/token", b"grant_type=refresh_token&refresh_token=any")
+            first, later = seconds(1, *token), seconds(200, *token)
+            key = rsa.generate_private_key(65537, 2048)
+            signing = statistics.median(
+                timeit.repeat(lambda: key.sign(small, PKCS1v15(), SHA256()), number=1, repeat=200)
+            )
+            detail = f"{later * 1000:.1f} ms; the first, which makes the key, {first * 1000:.0f} ms"
+            self.note("issuing tokens", f"{later / signing / 2:.2f}x its two RSA signatures", detail)
+
+            for name, count, body in [
+                ("10 of 1 KB", 10, small),
+                ("10,000 of 1 KB", 10_000, small),
+                ("500 of 100 KB", 500, agent),
+            ]:
+                call(connection, "DELETE", "/_fake/requests")
+                serving = count * seconds(count, "POST", "/v1/responses", body)
+                full, summary = (seconds(3, "GET", f"/_fake/requests?view={view}") for view in ("full", "summary"))
+                detail = f"{full * 1000:,.1f} ms; as summaries {summary * 1000:,.1f} ms"
+                self.note(f"listing records, {name}", f"{full / serving:.2f}x the time to serve them", detail)
+
+        def pytest_seconds(fixture: str) -> float:
+            (tests := self.scratch / "test_many.py").write_text(FIXTURE_TESTS.format(fixture))
+            command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+            return timeit.timeit(lambda: subprocess.run(command, capture_output=True, check=True), number=1)
+
+        rounds = [[pytest_seconds(name) for name in ("kogen_fake", "tmp_path")] for _ in range(ROUNDS)]
+        ours, plain = map(statistics.median, zip(*rounds, strict=True))
+        detail = f"{ours:.2f} s; with tmp_path {plain:.2f} s"
+        self.note("500 tests with the pytest fixture", f"{ours / plain:.2f}x as many with tmp_path", detail)
+
+
+def call(connection: HTTPConnection, method: str, path: str, body: bytes | None = None) -> None:
+    connection.request(method, path, body)
+    response = connection.getresponse()
+    assert response.read() and response.status < 300
+
+
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    return sum(psutil.Process(process.pid).cpu_times()[:2])
 
 
 @contextmanager
@@ -206,7 +325,7 @@ def answers(port: int) -> bool:
         connection.close()
 
 
-async def lateness(port: int, body: bytes) -> list[float]:
+async def lateness(port: int, body: bytes, gap: float) -> list[float]:
     """For every frame of every stream, the seconds by which it missed its time, counted from its request."""
     loop, late = asyncio.get_running_loop(), []
     request = b"POST /v1/responses HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
@@ -217,7 +336,7 @@ async def lateness(port: int, body: bytes) -> list[float]:
         data, now = connection.recv(65536), time.monotonic()
         for _ in range(data.count(b"event: ")):
             late.append(now - due[0])
-            due[0] += GAP_S
+            due[0] += gap
         if not data or data.endswith(b"\r\n0\r\n\r\n") or data == b"0\r\n\r\n":
             loop.remove_reader(connection)
             connection.close()
@@ -238,7 +357,7 @@ async def lateness(port: int, body: bytes) -> list[float]:
 
 
 def main() -> None:
-    figures = ["throughput", "startup", "paced", "memory", "scale"]
+    figures = ["throughput", "startup", "paced", "frames", "memory", "scale", "breadth"]
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(figures):
         sys.exit(__doc__)
     if len(CORES) < 2 or not shutil.which("wrk") or not AIMOCK.exists():

@@ -39,9 +39,10 @@ def _http_url(_context: click.Context, _option: click.Parameter, value: str | No
     return value
 
 
-def _setting(text: str) -> Any:
+def _setting(text: str, default: Any) -> Any:
+    """JSON, except that a setting which is a string, such as `subject=1234`, needs no quotes."""
     try:
-        return json.loads(text)
+        return text if isinstance(default, str) else json.loads(text)
     except ValueError:
         return text
 
@@ -76,6 +77,7 @@ def _setting(text: str) -> Any:
     help="Seconds after which an unused session expires.",
 )
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="One line a request.")
+@click.version_option(package_name="kogen-conformance")
 @click.pass_context
 def command(context: click.Context, /, **options: Any) -> None:
     """Serve a scripted fake of the Responses API and its OAuth servers."""
@@ -110,7 +112,9 @@ def _serve(options: dict[str, Any]) -> None:
         side_effects=run_shell,
         journal_bytes=options["journal_mib"] * limits.MIB,
     )
-    settings = {name: _setting(value) for name, value in options["settings"].items()}
+    settings = {
+        name: _setting(text, getattr(session.settings, name, None)) for name, text in options["settings"].items()
+    }
     session.configure({"require_token": options["require_token"], **settings})
     certificates = None
     if options["tls"] or options["proxy"]:

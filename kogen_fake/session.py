@@ -7,7 +7,7 @@ share a step.
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -17,6 +17,7 @@ from kogen_fake.journal.conversations import Conversations
 from kogen_fake.journal.record import RECORD_OVERHEAD, OAuthRecord, Record
 from kogen_fake.journal.store import Journal
 from kogen_fake.oauth.grants import Grants
+from kogen_fake.refusals import TOO_DEEP, Refusal, Unparsed, parse_body
 from kogen_fake.responses.render import Form
 from kogen_fake.responses.request import (
     KOGEN_ROLE_MARKERS,
@@ -32,17 +33,6 @@ from kogen_fake.script.steps import Step
 from kogen_fake.settings import Settings, StreamStyle
 from kogen_fake.side_effects import Executor, SideEffects
 from kogen_fake.validation import InvalidInput
-
-
-class Refusal(NamedTuple):
-    """Why a request is turned away before the script sees it."""
-
-    status: int
-    code: str
-    miss: Miss
-
-
-_TOO_DEEP = Refusal(400, "body_too_deep", Miss("body", f"at most {limits.JSON_DEPTH} levels of JSON", "more"))
 
 
 class Session:
@@ -75,15 +65,18 @@ class Session:
         self._published: dict[int, dict[str, Any]] = {}
         self._responses = 0
 
-    def load(self, steps: Iterable[Step]) -> None:
-        """Replace the script. Raises InvalidInput, and then keeps the old one."""
+    def load(self, steps: Iterable[Step], *, open_ended: bool = False) -> None:
+        """Replace the script. Raises InvalidInput, and then keeps the old one.
+
+        With `open_ended`, `after` may name a step that will be appended later.
+        """
         script = Script(self.role_markers)
-        script.extend(self._runnable(steps))
+        script.extend(self._runnable(steps), open_ended=open_ended)
         self.script = script
         self.notify()
 
-    def append(self, steps: Iterable[Step]) -> None:
-        self.script.extend(self._runnable(steps))
+    def append(self, steps: Iterable[Step], *, open_ended: bool = False) -> None:
+        self.script.extend(self._runnable(steps), open_ended=open_ended)
         self.notify()
 
     def _runnable(self, steps: Iterable[Step]) -> Iterable[Step]:
@@ -153,10 +146,9 @@ class Session:
         record = Record(index, time.time_ns() // 1_000_000, path, packed_headers, raw, True, UNKNOWN_ROLE, size)
         record.conversation = index
         try:
-            body = orjson.loads(raw)
-        except orjson.JSONDecodeError as error:
-            body, record.parsed = None, False
-            refusal = refusal or (_TOO_DEEP if "depth" in error.msg else None)
+            body = parse_body(raw)
+        except Unparsed as unparsed:
+            body, record.parsed, refusal = None, False, refusal or unparsed.refusal
         request = ModelRequest(body, packed_headers, self._roles)
         refusal = self._place(request, record, refusal)
         step = None
@@ -188,14 +180,14 @@ class Session:
             self._conversations.place(request, record, parent)
         except (orjson.JSONEncodeError, RecursionError):
             record.parsed = False
-            return _TOO_DEEP
+            return TOO_DEEP
         record.role = request.role
         return refusal
 
     def _answer(self, request: ModelRequest, record: Record) -> Step | None:
         entry = self.script.take(request)
-        if entry is None:
-            self._turn_away(record, 400, "scripted_mismatch", self.script.explain(request))
+        if isinstance(entry, dict):
+            self._turn_away(record, 400, "scripted_mismatch", entry)
             return None
         body = request.body if type(request.body) is dict else {}
         form: Form = self.settings.stream
@@ -203,9 +195,13 @@ class Session:
             form = "json"
         first_rendering = form not in entry.replies
         record.reply = reply = entry.replies[form]
+        if entry.uses == entry.limit:
+            entry.replies.clear()  # from now on only records hold it, and the journal bounds those
         record.step, record.status, record.use = entry.step.id, reply.status, entry.uses
         model = body.get("model")
-        record.model = b'"fake-model"' if type(model) is not str else b"%s" % memoryview(orjson.dumps(model))
+        if type(model) is not str or len(model) > limits.NAME_CHARS:
+            model = "fake-model"
+        record.model = b"%s" % memoryview(orjson.dumps(model))  # a copy, without orjson's spare room
         record.size += len(record.model) + (reply.size if first_rendering else 0)
         if reply.numbered:
             record.number = self._responses = self._responses + 1

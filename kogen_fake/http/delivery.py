@@ -17,6 +17,7 @@ _STREAM = (
 )
 _DOCUMENT = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%b"
 _KEEPALIVE_S = 0.1
+_PIECES_A_TURN = 64
 _RESET_AFTER_S = 0.05  # a reset discards what the client has not read yet
 
 
@@ -92,10 +93,12 @@ async def _side_effect(
 async def _send(response: web.StreamResponse, step: Step, frames: list[bytes], record: Record, scale: float) -> None:
     loop = asyncio.get_running_loop()
     due, sent = loop.time(), 0
-    for gap, piece in schedule(step, frames, scale):
+    for number, (gap, piece) in enumerate(schedule(step, frames, scale), 1):
         if gap:
             due += gap  # from the schedule, not from now, so that lateness does not add up
             await asyncio.sleep(max(due - loop.time(), min(gap, 0.001) if step.split_at or step.fragments else 0))
+        elif number % _PIECES_A_TURN == 0:
+            await asyncio.sleep(0)  # a write to a client that keeps up never waits
         if piece:
             await response.write(piece)
             record.sent_bytes = sent = sent + len(piece)

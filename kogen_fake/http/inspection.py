@@ -5,12 +5,13 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from aiohttp import web
 
 from kogen_fake import limits
+from kogen_fake.cpu import OutOfTime, within
 from kogen_fake.http import listing
 from kogen_fake.http.messages import error_response, json_response, read_body
 from kogen_fake.journal import views
@@ -21,6 +22,7 @@ from kogen_fake.script.steps import Step, parse_script
 from kogen_fake.session import Session
 from kogen_fake.validation import InvalidInput, convert, parse_json
 
+T = TypeVar("T")
 _STATUS_EVERY_S = 0.1
 _PAGE_FILES = {
     "/": ("index.html", "text/html"),
@@ -36,6 +38,9 @@ _PAGE_HEADERS = {
 }
 
 
+_Marker = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.NAME_CHARS)]
+
+
 class Forbidden(InvalidInput):
     """Valid, but not allowed on this server."""
 
@@ -44,7 +49,7 @@ class NewSession(msgspec.Struct, forbid_unknown_fields=True):
     script: list[Any] | None = None
     config: dict[str, Any] = {}
     time_scale: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
-    role_markers: dict[str, Annotated[str, msgspec.Meta(min_length=1)]] | None = None
+    role_markers: Annotated[dict[_Marker, _Marker], msgspec.Meta(max_length=limits.ROLES)] | None = None
 
 
 class StatusQuery(msgspec.Struct):
@@ -62,6 +67,21 @@ def public(path: str) -> web.Response | None:
         body = files(__package__).joinpath("page", name).read_bytes()
         return web.Response(body=body, content_type=content_type, charset="utf-8", headers=_PAGE_HEADERS)
     return None
+
+
+def _new_session(body: bytes) -> tuple[NewSession, list[Step]]:
+    wanted = convert(parse_json(body, "body") if body.strip() else {}, NewSession)
+    if wanted.script == []:
+        raise InvalidInput("script", "the script has no steps")
+    return wanted, parse_script(wanted.script or [])
+
+
+async def _read_script(request: web.BaseRequest, decode: Callable[[bytes], T]) -> T:
+    body = await read_body(request, limits.SCRIPT_BYTES)
+    try:
+        return within(limits.SCRIPT_CPU_S, decode, body)
+    except OutOfTime:
+        raise InvalidInput("script", f"reading it took more than {limits.SCRIPT_CPU_S:g} s of CPU time") from None
 
 
 @dataclass
@@ -130,13 +150,13 @@ class Inspection:
         return [{"step": entry.step, "uses": entry.uses} for entry in self.session.script.entries]
 
     async def load_script(self) -> None:
-        self.session.load(await self._steps())
+        self.session.load(await self._steps(), open_ended=True)
 
     async def append_script(self) -> None:
-        self.session.append(await self._steps())
+        self.session.append(await self._steps(), open_ended=True)
 
     async def _steps(self) -> list[Step]:
-        return self._allowed(decode_script(await read_body(self.request, limits.SCRIPT_BYTES), "script"))
+        return self._allowed(await _read_script(self.request, lambda body: decode_script(body, "script")))
 
     def _allowed(self, steps: list[Step]) -> list[Step]:
         for step in steps:
@@ -159,13 +179,10 @@ class Inspection:
         self.session.configure({"key_generation": self.session.settings.key_generation + 1})
 
     async def create_session(self) -> web.Response:
-        body = await read_body(self.request, limits.SCRIPT_BYTES)
-        wanted = convert(parse_json(body, "body") if body.strip() else {}, NewSession)
+        wanted, steps = await _read_script(self.request, _new_session)
         session = self.registry.new_session(wanted.time_scale, wanted.role_markers)
         session.configure(wanted.config)
-        if wanted.script == []:
-            raise InvalidInput("script", "the script has no steps")
-        session.load(self._allowed(parse_script(wanted.script or [])))
+        session.load(self._allowed(steps), open_ended=True)
         if not self.registry.add(session):
             return error_response(
                 429, f"The server has its limit of {self.registry.max_sessions} sessions; delete some."

@@ -7,9 +7,10 @@ from kogen_fake.http.delivery import OneWrite, deliver
 from kogen_fake.http.messages import BadBody, error_response, json_response, read_body
 from kogen_fake.journal.masking import Mask
 from kogen_fake.monitor import Monitor
+from kogen_fake.refusals import Refusal
 from kogen_fake.responses.request import pack_headers
 from kogen_fake.script.conditions import Miss
-from kogen_fake.session import Refusal, Session
+from kogen_fake.session import Session
 
 
 async def responses(request: web.BaseRequest, session: Session, path: str, monitor: Monitor) -> web.StreamResponse:

@@ -33,9 +33,10 @@ class Router:
             return error_response(400, "The URL has characters that must be percent-encoded.")
         if path.startswith("/s/") and self.inspection:
             session_id, slash, rest = path[3:].partition("/")
+            path = slash + rest
             if (named := self.registry.use(session_id)) is None:
-                return error_response(404, "session_not_found")
-            session, path = named, slash + rest
+                return self._logged("session_not_found", request, path, error_response(404, "session_not_found"))
+            session = named
         if method == "POST" and path.endswith("/responses"):
             return await provider.responses(request, session, path, self.monitor)
         try:
@@ -55,11 +56,16 @@ class Router:
         if method == "DELETE" and session.id and path in ("", "/"):
             return await self._inspect(request, self.session, f"/sessions/{session.id}", server_url)
         if method == "GET" and path.endswith("/models"):
-            return provider.models(session)
+            return self._logged("models", request, path, provider.models(session))
         if method == "GET" and path.endswith("/responses") and "Upgrade" in request.headers:
-            return error_response(426, "The fake has no WebSocket transport; POST to this URL.")
-        self.monitor.other("not_found", method=method, path=without_provider_keys(path)[:200])
-        return error_response(404, "not_found")
+            refusal = error_response(426, "The fake has no WebSocket transport; POST to this URL.")
+            return self._logged("websocket_refused", request, path, refusal)
+        return self._logged("not_found", request, path, error_response(404, "not_found"))
+
+    def _logged(self, event: str, request: web.BaseRequest, path: str, response: web.Response) -> web.Response:
+        """For a request that leaves no record. `path` is without a session's id, which is a credential."""
+        self.monitor.other(event, method=request.method, path=without_provider_keys(path)[:200], status=response.status)
+        return response
 
     async def _inspect(self, request: web.BaseRequest, session: Session, path: str, url: str) -> web.StreamResponse:
         if request.method in ("GET", "HEAD") and (response := inspection.public(path)) is not None:

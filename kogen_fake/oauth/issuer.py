@@ -160,9 +160,9 @@ class Issuer:
         if code is None or code.grant.realm != self.realm.name or code.used:
             raise Denied("invalid_grant", "The code is unknown or was already used.")
         if self._param("redirect_uri") != code.redirect_uri:
-            raise Denied("invalid_grant", "redirect_uri differs from the one that the code was issued for.")
+            raise Denied("invalid_grant", "redirect_uri is missing, or not the one that the code was issued for.")
         if self._client_id() != code.grant.client_id:
-            raise Denied("invalid_grant", "The code was issued to another client.")
+            raise Denied("invalid_grant", "client_id is missing, or not the one that the code was issued to.")
         verifier = self._param("code_verifier")
         digest = hashlib.sha256((verifier or "").encode()).digest()
         if not verifier or base64.urlsafe_b64encode(digest).rstrip(b"=").decode() != code.challenge:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import orjson
 from msgspec import UNSET
 
+from kogen_fake import limits
 from kogen_fake.responses.items import Item, output_items
 from kogen_fake.responses.request import field, listed
 from kogen_fake.responses.template import MODEL, NUMBER, TIME
 from kogen_fake.script.steps import Step
 
-_MAX_DELTAS = 10_000  # for one text; a longer one gets longer deltas
 _CALL_TEXT = {
     "function_call": ("response.function_call_arguments", "arguments"),
     "custom_tool_call": ("response.custom_tool_call_input", "input"),
@@ -37,9 +38,10 @@ def step_events(step: Step, *, full: bool) -> list[Event]:
     opening = _response("in_progress", [], full=full)
     events = [Event({"type": f"response.{name}", "response": opening}) for name in ("created", "in_progress") if full]
     events += [Event({"type": "response.in_progress", "response": opening}, counted=True)] * step.pad_events
+    delta_chars = max(step.delta_chars, len(orjson.dumps(items)) // limits.REPLY_DELTAS)
     for index, item in enumerate(items):
         if full:
-            events += map(Event, _item_events(item, index, step.delta_chars))
+            events += map(Event, _item_events(item, index, delta_chars))
         events.append(Event({"type": "response.output_item.done", "output_index": index, "item": item}, counted=True))
     output = step.completed_output if step.completed_output is not None else items if full else []
     response = _response("completed", output, full=full)
@@ -98,6 +100,5 @@ def _part_events(prefix: str, position: Item, part: Any, delta_chars: int) -> It
 
 
 def _deltas(prefix: str, fields: Item, text: str, size: int) -> Iterator[Item]:
-    size = max(size, -(-len(text) // _MAX_DELTAS))
     for start in range(0, len(text), size):
         yield {"type": f"{prefix}.delta", **fields, "delta": text[start : start + size]}

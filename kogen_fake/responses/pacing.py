@@ -35,7 +35,7 @@ def schedule(step: Step, frames: list[bytes], time_scale: float) -> Iterator[tup
 
 def _split(frame: bytes, offset: int, step: Step) -> list[bytes]:
     cuts = {0, len(frame)}
-    for place in step.split_at:
+    for place in set(step.split_at):
         if isinstance(place, str):
             cuts.update(found.start() for found in _INSIDE[place].finditer(frame))
         elif 0 < place - offset < len(frame):

@@ -127,7 +127,9 @@ def _json(step: Step, last: dict[str, Any]) -> Rendered:
     if "response" not in last:
         return _document(step, 500, step.reply.headers, orjson.dumps({"error": last["error"]}))
     response = {**last["response"], "status": "in_progress", "usage": None} if step.omit_completed else last["response"]
-    return _document(step, step.reply.status, step.reply.headers, orjson.dumps(response) + b" " * step.pad_bytes)
+    rendered = _document(step, step.reply.status, step.reply.headers, orjson.dumps(response))
+    rendered.frames += _padding(step.pad_bytes, b"", b" ", b"")
+    return rendered
 
 
 def _frame(step: Step, data: dict[str, Any]) -> bytes:
@@ -139,9 +141,9 @@ def _raw_stream(step: Step, entries: list[Any]) -> Rendered:
     frames = [_frame(step, entry) if (raw := raw_frame(entry)) is None else raw for entry in entries]
     rendered = _stream(step, [(frame, True) for frame in frames])
     for line in b"".join(frames).splitlines():
-        with suppress(orjson.JSONDecodeError):
-            if line.startswith(b"data:") and (usage := field(field(orjson.loads(line[5:]), "response"), "usage")):
-                rendered.usage = usage
+        if line.startswith(b"data:") and b'"usage"' in line:
+            with suppress(orjson.JSONDecodeError):
+                rendered.usage = field(field(orjson.loads(line[5:]), "response"), "usage") or rendered.usage
     return rendered
 
 
@@ -152,14 +154,13 @@ def _stream(step: Step, frames: _Frames) -> Rendered:
     elif _stops_early(step):
         frames = frames[:-1]
     templates = [template(frame) for frame, _ in frames]
-    templates[-1:-1] = _padding(step)
+    templates[-1:-1] = _padding(step.pad_bytes, b":", b".", _NEWLINES[step.line_ending] * 2)
     headers = _headers("text/event-stream", step.reply.headers)
     return Rendered(status=step.reply.status, headers=headers, frames=templates, streamed=True)
 
 
-def _padding(step: Step) -> list[bytes]:
-    """Comments of `pad_bytes` in all, or up to four bytes more."""
-    end = _NEWLINES[step.line_ending] * 2
-    count, rest = divmod(step.pad_bytes, _PAD_FRAME_BYTES)
-    frames = [b":".ljust(_PAD_FRAME_BYTES - len(end), b".") + end] * count if count else []
-    return [*frames, b":".ljust(rest - len(end), b".") + end] if rest else frames
+def _padding(size: int, start: bytes, filler: bytes, end: bytes) -> list[bytes]:
+    """Frames of `size` bytes in all, or up to four more. The full ones are one object, so they cost no memory."""
+    count, rest = divmod(size, _PAD_FRAME_BYTES)
+    frames = [start.ljust(_PAD_FRAME_BYTES - len(end), filler) + end] * count if count else []
+    return [*frames, start.ljust(rest - len(end), filler) + end] if rest else frames

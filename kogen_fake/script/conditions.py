@@ -78,11 +78,12 @@ CONDITIONS: dict[str, tuple[Callable[[ModelRequest], Any], Comparison]] = {
 class Conditions:
     """The conditions that one step states."""
 
-    __slots__ = ("_after", "_stated")
+    __slots__ = ("_after", "_stated", "searching")
 
     def __init__(self, expect: Expect) -> None:
         self._stated = [(name, value) for name in CONDITIONS if (value := getattr(expect, name)) is not None]
         self._after = many(expect.after or [])
+        self.searching = any(CONDITIONS[name][1] not in (_equal, _role) for name, _ in self._stated)
 
     def hold(self, request: ModelRequest, seen: dict[str, Any], served: Container[str]) -> bool:
         return not (self._stated or self._after) or next(self.misses(request, seen, served), None) is None

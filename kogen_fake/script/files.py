@@ -1,10 +1,14 @@
 """Scripts as files and HTTP bodies: a JSON list, one JSON object, or JSON Lines."""
 
+import re
+from itertools import islice
 from pathlib import Path
 
 from kogen_fake import limits
-from kogen_fake.script.steps import Step, parse_script
+from kogen_fake.script.steps import Step, parse_script, too_many_steps
 from kogen_fake.validation import InvalidInput, parse_json, parse_json_lines
+
+_LINE = re.compile(rb"\S[^\r\n]*")
 
 
 def read_script(path: Path) -> list[Step]:
@@ -28,6 +32,8 @@ def decode_script(data: bytes, source: str) -> list[Step]:
     if first_line and not (first_line.startswith(b"{") and first_line.endswith(b"}")):
         document = parse_json(data, source)
         steps = document if isinstance(document, list) else [document]
+    elif any(islice(_LINE.finditer(data), limits.SCRIPT_STEPS, None)):
+        raise too_many_steps(source)
     else:
         steps = parse_json_lines(data, source)
     if not steps:

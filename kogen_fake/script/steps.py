@@ -9,6 +9,7 @@ import orjson
 from msgspec import UNSET, Meta, UnsetType
 
 from kogen_fake import limits, matchers
+from kogen_fake.responses.request import field, listed
 from kogen_fake.settings import Status
 from kogen_fake.validation import InvalidInput, convert
 
@@ -93,7 +94,7 @@ class Reply(_Strict):
     refusal: str | None = None
     calls: list[Call] = []
     items: list[Any] = []
-    sse: list[str | dict[str, Any]] | None = None
+    sse: Annotated[list[str | dict[str, Any]], Meta(max_length=limits.SSE_FRAMES)] | None = None
     http: HttpReply | None = None
     status: Status = 200
     headers: Headers = {}
@@ -109,7 +110,7 @@ class Fragments(_Strict):
 class Step(_Strict):
     """One step of a script: the requests that it accepts, and how it answers them."""
 
-    id: str = ""
+    id: Annotated[str, Meta(max_length=limits.NAME_CHARS)] = ""
     repeat: Annotated[int, Meta(ge=-1, le=2**53)] | Literal["always"] = 1
     optional: bool = False
     expect: Expect = msgspec.field(default_factory=Expect)
@@ -131,7 +132,7 @@ class Step(_Strict):
     first_byte_ms: Milliseconds = 0
     chunk_gap_ms: Milliseconds = 0
     tail_ms: Milliseconds = 0
-    split_at: list[Count | Literal["utf8", "crlf"]] = []
+    split_at: Annotated[list[Count | Literal["utf8", "crlf"]], Meta(max_length=10_000)] = []
     fragments: Fragments | None = None
     split_gap_ms: Milliseconds = 1
 
@@ -147,12 +148,16 @@ def many(value: OneOrMany) -> list[str]:
     return [value] if isinstance(value, str) else value
 
 
+def too_many_steps(place: str) -> InvalidInput:
+    return InvalidInput(place, f"a script may have at most {limits.SCRIPT_STEPS} steps")
+
+
 def parse_script(steps: list[Any], place: str = "script") -> list[Step]:
     """Validate plain JSON steps. Raises InvalidInput."""
     if not isinstance(steps, list):
         raise InvalidInput(place, "expected a list of steps")
     if len(steps) > limits.SCRIPT_STEPS:
-        raise InvalidInput(place, f"a script may have at most {limits.SCRIPT_STEPS} steps")
+        raise too_many_steps(place)
     return [_parse_step(data, f"{place}[{index}]", index + 1) for index, data in enumerate(steps)]
 
 
@@ -182,6 +187,7 @@ def _check_reply(step: Step, place: str) -> None:
         )
     if step.fault not in (None, "stall", "reset") and (reply.sse is not None or reply.http is not None):
         raise InvalidInput(place, f'the fault "{step.fault}" cannot change an "sse" or "http" reply')
+    _check_size(reply, place)
     for index, call in enumerate(reply.calls):
         if call.input is not None and call.arguments is not UNSET:
             raise InvalidInput(f"{place}.calls[{index}]", 'give "arguments" (a function) or "input" (a custom tool)')
@@ -193,6 +199,19 @@ def _check_reply(step: Step, place: str) -> None:
     _check_headers(reply.headers, f"{place}.headers")
     if reply.http is not None:
         _check_headers(reply.http.headers, f"{place}.http.headers")
+
+
+def _check_size(reply: Reply, place: str) -> None:
+    """Each item and part becomes several events, all of which repeat the item's id."""
+    parts = len(reply.calls) + len(reply.items)
+    if isinstance(reply.reasoning, Reasoning):
+        parts += len(many(reply.reasoning.summary))
+    for index, item in enumerate(reply.items):
+        parts += len(listed(field(item, "content"))) + len(listed(field(item, "summary")))
+        if len(str(field(item, "id"))) > limits.NAME_CHARS:
+            raise InvalidInput(f"{place}.items[{index}].id", f"expected at most {limits.NAME_CHARS} characters")
+    if parts > limits.REPLY_PARTS:
+        raise InvalidInput(place, f"a reply may have at most {limits.REPLY_PARTS} items and parts")
 
 
 def _check_headers(headers: Headers, place: str) -> None:

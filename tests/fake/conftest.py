@@ -5,9 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 import aiohttp
 import pytest
@@ -100,6 +102,41 @@ def launch(tmp_path):
     for process in processes:
         process.kill()
         process.communicate()
+
+
+class Standalone(NamedTuple):
+    process: subprocess.Popen
+    port: int
+
+    def call(self, method, path, body=None, headers=None):
+        """A body that is not bytes is sent as JSON."""
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
+            data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+            connection.request(method, path, data, headers or {})
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+
+    def get(self, path):
+        return self.call("GET", path)
+
+    def post(self, path, body=None, headers=None):
+        return self.call("POST", path, body, headers)
+
+
+@pytest.fixture
+def standalone(launch):
+    """`standalone(*flags)` starts the command and gives a client. It must stop cleanly, with nothing on stderr."""
+    started = []
+
+    def start(*flags):
+        process, first_line = launch("--log-format", "json", *flags)
+        started.append(process)
+        return Standalone(process, urlsplit(json.loads(first_line)["url"]).port)
+
+    yield start
+    for process in started:
+        process.terminate()
+        assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
 
 
 @pytest.fixture

@@ -61,7 +61,24 @@ def test_json_logs_settings_roles_and_tls(launch, tmp_path):
         urlopen(f"{url}/_fake/requests", context=context)
     with pytest.raises(HTTPError, match="400"):
         urlopen(f"{url}/v1/responses", b'{"instructions": "You judge."}', context=context)
+    assert json.loads(process.stdout.readline())["event"] == "models"
     assert json.loads(process.stdout.readline())["role"] == "critic"
+
+
+def test_a_setting_that_is_text_needs_no_quotes(launch):
+    url = re.search(r"url=(\S+)", launch("--set", "subject=1234", "--set", "expires_in=5")[1])[1]
+    config = json.load(urlopen(f"{url}/_fake/config"))
+    assert (config["subject"], config["expires_in"]) == ("1234", 5)
+
+
+def test_a_request_that_leaves_no_record_is_logged_without_its_session_id(launch):
+    process, first_line = launch()
+    url = re.search(r"url=(\S+)", first_line)[1]
+    post(f"{url}/s/0123456789/v1/responses", {})
+    assert process.stdout.readline().endswith(" session_not_found method=POST path=/v1/responses status=404\n")
+    with pytest.raises(HTTPError, match="426"):
+        urlopen(Request(f"{url}/v1/responses", headers={"Upgrade": "websocket"}))
+    assert " websocket_refused " in process.stdout.readline()
 
 
 def test_off_loopback_a_token_is_made_and_printed(launch, offline):
