@@ -37,8 +37,8 @@ async def furnished(world: World, again: bool = False) -> AsyncIterator[None]:
             write_file(world.root / "gitconfig", global_config(case.git_identity).encode())
             stubs.write_stubs(world.folders["stubs"], case.stub_mise)
             if world.fixture == "exunit-hello" and not shutil.which("mix", path=world.settings.path):
-            stubs.write_missing_mix(world.folders["stubs"])
-        if case.argv_log:
+                stubs.write_missing_mix(world.folders["stubs"])
+            if case.argv_log:
                 _log_arguments(world, ArgvLog() if case.argv_log is True else case.argv_log, stack)
 
         env = _plain_environment(world)
