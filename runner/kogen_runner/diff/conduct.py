@@ -16,7 +16,7 @@ import msgspec
 
 from kogen_runner.checks.secrets import credentials
 from kogen_runner.diff.identity import Identities
-from kogen_runner.diff.repositories import Repository, lines_of, text_of, uncommitted
+from kogen_runner.diff.repositories import Repository, found_in, lines_of, text_of, uncommitted
 from kogen_runner.findings import NoEvidence
 from kogen_runner.history.record import History, Journal, Record, history_of, own_commands
 from kogen_runner.kogen import fixed
@@ -90,8 +90,11 @@ def _crash(process: Process, result: InstanceResult) -> str | None:
 async def _sections(world: World, history: History, raw: bool) -> dict[str, Any]:
     assert history.fake
     requests, oauth = history.fake.all_requests, history.fake.all_oauth
-    folders = {} if world.fixture == "none" else {"checkout": world.checkout, "origin": world.origin}
-    repositories = {name: await Repository.read(world.git, path) for name, path in reversed(folders.items())}
+    has_checkout = world.fixture != "none" and world.checkout.is_dir()
+    repositories = {
+        text_of(bytes(path.relative_to(world.root))).removesuffix(".git"): await Repository.read(world.git, path)
+        for path in found_in(world.root)
+    }
     places = {str(world.root): "case", world.settings.implementation: "kogen", world.kogen.state_key: "state key"}
     names = Identities(places | {world.fake_url.removeprefix("http://"): "fake"})
     runs = [journal.path.parent.name for journal in history.journals if world.suite.manifest.is_kogen]
@@ -119,10 +122,10 @@ async def _sections(world: World, history: History, raw: bool) -> dict[str, Any]
         did[name] = {}
         for ref in sorted(repository.refs, key=names.text):
             if everything or fixed.has_fixed_commits(ref):
-                did[name][names.text(ref)] = repository.history(repository.refs[ref], told)
+                did[name][names.text(ref)] = repository.history(ref, told)
             elif fixed.has_fixed_tree(ref):
                 did[name][names.text(ref)] = repository.files(repository.refs[ref])
-    did["work tree"] = await uncommitted(world.git, world.checkout) if folders else {}
+    did["work tree"] = await uncommitted(world.git, world.checkout) if has_checkout else {}
     return {name: names.value(section if everything else fixed.files(section)) for name, section in did.items()}
 
 

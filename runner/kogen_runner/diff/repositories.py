@@ -82,9 +82,13 @@ class Repository:
         }
         return changed | {path: None for path in old if path not in new}
 
-    def history(self, commit: str, told: set[str]) -> list[Any]:
-        """Along first parents, newest first. It ends with the bare id of a commit that was already `told`."""
+    def history(self, ref: str, told: set[str]) -> list[Any]:
+        """Along first parents, newest first. It ends with the bare id of a commit that was already `told`.
+
+        Only a branch's commits are given as changes: whether a file with a time in it changed depends on the clock.
+        """
         history: list[Any] = []
+        commit = self.refs[ref]
         while commit in self.commits and commit not in told and len(history) < _DEEPEST:
             told.add(commit)
             parents = self._headers(commit, "parent")
@@ -92,10 +96,17 @@ class Repository:
                 who: "".join(self._headers(commit, who)).rpartition("> ")[0] + ">" for who in ("author", "committer")
             }
             message = text_of(self._objects[commit]).partition("\n\n")[2].split("\n")
-            files = self.files(commit, parents[0] if parents else "")
+            files = self.files(commit, parents[0] if parents and ref.startswith("refs/heads/") else "")
             history.append({"id": commit, "parents": parents, **people, "message": message, "files": files})
             commit = parents[0] if parents else ""
         return [*history, commit] if commit else history
+
+
+def found_in(root: Path) -> list[Path]:
+    """The repositories of a case folder, those that the case made or moved among them. Bare ones come first."""
+    marks = [mark for pattern in ("*/objects", "*/.git", "*/*/.git") for mark in sorted(root.glob(pattern))]
+    folders = [mark.parent for mark in marks if mark.name == ".git" or mark.with_name("HEAD").is_file()]
+    return [f for f in folders if f.resolve() == f and f.relative_to(root).parts[0] not in ("home", "tmp")]
 
 
 async def uncommitted(git: Git, checkout: Path) -> dict[str, Any]:
