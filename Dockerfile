@@ -13,8 +13,7 @@ RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
       ca-certificates curl gcc git libc6-dev make procps tini \
  && rm -rf /var/lib/apt/lists/* \
- && useradd --uid 10001 --create-home kogen \
- && install -d -o kogen /data
+ && useradd --uid 10001 --create-home kogen
 COPY --from=build /opt/kogen /opt/kogen
 ENV PATH=/opt/kogen/bin:$PATH
 USER 10001

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -29,6 +30,7 @@ from kogen_runner.suite.selection import Catalogue
 from kogen_runner.world.folders import remove
 
 EVIDENCE_BYTES = 4 * MIB
+UNCONFINED_HOME = "kogen-sandbox-"
 _PROBE_S = 3
 _MISSING_RUNTIME = re.compile(r"version `\S+' not found|ModuleNotFoundError|Cannot find module|Library not loaded")
 
@@ -126,7 +128,7 @@ def _flags(submission: Submission, cases: list[str]) -> list[str]:
 
 
 class _Bounded(io.BytesIO):
-    def write(self, data: "bytes") -> int:  # type: ignore[override]
+    def write(self, data: Any) -> int:
         if self.tell() > EVIDENCE_BYTES:
             raise OSError("too much evidence")
         return super().write(data)
@@ -150,46 +152,36 @@ def _evidence(case: CaseResult, home: Path) -> bytes | None:
             remove(gathered)
 
 
+def _stop_with_stdin(run: "subprocess.Popen[bytes]") -> None:
+    os.read(0, 1)
+    run.terminate()
+
+
 def _run(flags: list[str], home: Path) -> None:
-    os.mkfifo(pipe := home / "results")
-    results = os.open(pipe, os.O_RDWR)  # Open for writing too, so that it has no end until we give it one.
-    command = [sys.executable, "-P", "-c", "from kogen_runner.cli import main; main()", "run", *flags, f"--out={pipe}"]
-    run = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    said = bytearray()
-
-    def stop_with_stdin() -> None:
-        os.read(0, 1)
-        run.terminate()
-
-    def listen() -> None:
-        while run.stderr and (chunk := os.read(run.stderr.fileno(), 65536)):
-            said[:] = (said + chunk)[-2000:]
-
-    def end_results() -> None:
-        run.wait()
-        os.write(results, b"\n\n")
-
-    listener = threading.Thread(target=listen, daemon=True)
-    for thread in (listener, *(threading.Thread(target=f, daemon=True) for f in (stop_with_stdin, end_results))):
-        thread.start()
-    lines, started = open(results, "rb", closefd=False), False  # noqa: SIM115
-    try:
-        while (line := lines.readline()).endswith(b"}\n"):
-            if started:
+    reading, writing = os.pipe()
+    command = [sys.executable, "-P", "-c", "from kogen_runner.cli import main; main()", "run", *flags]
+    with tempfile.TemporaryFile(dir=home) as said, open(reading, "rb") as lines:
+        nothing = subprocess.DEVNULL
+        run = subprocess.Popen(
+            [*command, f"--out=/dev/fd/{writing}"], stdin=nothing, stdout=nothing, stderr=said, pass_fds=[writing]
+        )
+        os.close(writing)
+        threading.Thread(target=_stop_with_stdin, args=[run], daemon=True).start()
+        try:
+            if started := bool(first := lines.readline()):
+                meta = msgspec.json.decode(first, type=Meta)
+                meta.rerun = [re.sub(f"{re.escape(str(home))}(/implementation)?", ".", word) for word in meta.rerun]
+                _send(Message(meta=meta))
+            for line in lines:
                 case = msgspec.json.decode(line, type=CaseResult)
                 _send(Message(case=case, evidence=_evidence(case, home)))
-            else:
-                meta = msgspec.json.decode(line, type=Meta)
-                meta.rerun = [
-                    word.replace(f"{home}/implementation", ".").replace(str(home), ".") for word in meta.rerun
-                ]
-                _send(Message(meta=meta))
-                started = True
-    finally:
-        run.terminate()
-        run.wait()
-    listener.join(5)
-    text = said.decode(errors="replace").strip()
+        except BaseException:
+            run.terminate()
+            raise
+        finally:
+            run.wait()
+        said.seek(max(0, said.seek(0, os.SEEK_END) - 2000))
+        text = said.read().decode(errors="replace").strip()
     if run.returncode == 2 and not started:
         raise InvalidInput("", text.rpartition("Error: ")[2])
     print(f"the runner ended with status {run.returncode} {text}", file=sys.stderr)
@@ -208,6 +200,9 @@ def main() -> None:
             _run([*places, f"--jobs={order.jobs}", "--quiet", *_flags(order.submission, order.cases)], home)
     except InvalidInput as error:
         _send(Message(refusal=str(error).replace(f"{home}/", "")))
+    finally:
+        if home.name.startswith(UNCONFINED_HOME):  # The worker would remove it, but may have been killed.
+            remove(home)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ import psutil
 
 from kogen_fake.validation import InvalidInput
 from kogen_runner.service import jail
-from kogen_runner.service.inside import Message, Order
+from kogen_runner.service.inside import UNCONFINED_HOME, Message, Order
 from kogen_runner.service.model import MIB, Submission
 from kogen_runner.suite.folder import BUNDLED
 from kogen_runner.world.folders import remove
@@ -107,7 +107,7 @@ class Sandbox:
         descriptors = {name: file.fileno() for name, file in uploads.items()}
         order = Order(submission, descriptors, cases, self.jobs, self.disk_mib * MIB)
         with contextlib.ExitStack() as stack:
-            home = tempfile.mkdtemp(prefix="kogen-sandbox-", dir="/var/tmp") if self.unconfined else None
+            home = tempfile.mkdtemp(prefix=UNCONFINED_HOME, dir="/var/tmp") if self.unconfined else None
             if home:
                 stack.callback(remove, Path(home))
             process = subprocess.Popen(

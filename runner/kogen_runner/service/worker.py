@@ -49,6 +49,7 @@ class Worker:
     runs: Runs
     sandbox: Sandbox
     name: str
+    stopping: threading.Event
     run: str = ""
     """The run whose cases it is running."""
 
@@ -83,6 +84,8 @@ class Worker:
                     raise Stopped(f"its worker died in each of {ATTEMPTS} attempts")
                 self._attempt(run, [case.id])
             except Stopped as stopped:
+                while self.stopping.is_set():  # The signal may have hit the sandbox too. That is no verdict.
+                    time.sleep(1)
                 self.runs.record(run, _as_error(case, f"the service could not judge this case: {stopped}"))
 
     def _attempt(self, run: str, ids: list[str]) -> None:
@@ -156,7 +159,7 @@ def work(url: sa.URL, sandbox: Sandbox, dead_after: float, log_format: str) -> N
     log.configure(log_format)
     stop, parent = threading.Event(), multiprocessing.parent_process()
     database, name = Database(url), f"{socket.gethostname()}-{secrets.token_hex(4)}"
-    worker, liveness = Worker(Runs(database), sandbox, name), Liveness(database, name, dead_after)
+    worker, liveness = Worker(Runs(database), sandbox, name, stop), Liveness(database, name, dead_after)
 
     def perform(run: str, task: Callable[[], None]) -> None:
         DBOS.run_step({"name": "work"}, lambda: worker.patiently(run, task))
