@@ -24,7 +24,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -184,30 +184,34 @@ class Bench:
         step = {**json.loads((self.workloads / "script.jsonl").read_text()), "chunk_gap_ms": gap * 1000}
         return [KOGEN_FAKE, "--script", self.write("paced", [step])]
 
-    def pace(self, command: list[Any], gap: float) -> list[float]:
-        """Median and p99 lateness in milliseconds, and the server's CPU microseconds for a frame."""
-        body, runs = (self.workloads / "small.json").read_bytes(), []
-        with running(command) as (port, process):
-            for _ in range(ROUNDS):
-                before = cpu_seconds(process)
-                late = statistics.quantiles(asyncio.run(lateness(port, body, gap)), n=100)
-                runs.append((late[49] * 1000, late[98] * 1000, (cpu_seconds(process) - before) / STREAMS / 13 * 1e6))
-        return list(map(statistics.median, zip(*runs, strict=True)))
+    def pace(self, commands: list[list[Any]], gap: float) -> list[list[float]]:
+        """For each server: median and p99 lateness in milliseconds, and its CPU microseconds for a frame."""
+        body = (self.workloads / "small.json").read_bytes()
+
+        def run(port: int, process: subprocess.Popen[bytes]) -> tuple[float, float, float]:
+            before = cpu_seconds(process)
+            late = statistics.quantiles(asyncio.run(lateness(port, body, gap)), n=100)
+            return late[49] * 1000, late[98] * 1000, (cpu_seconds(process) - before) / STREAMS / 13 * 1e6
+
+        with ExitStack() as stack:
+            servers = [stack.enter_context(running(command)) for command in commands]
+            rounds = [[run(*server) for server in servers] for _ in range(ROUNDS)]
+        return [list(map(statistics.median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
     def paced(self) -> None:
-        median, p99, _ = self.pace(self.paced_fake(GAP_S), GAP_S)
+        [(median, p99, _)] = self.pace([self.paced_fake(GAP_S)], GAP_S)
         detail = f"median {median:.1f} ms; 13 frames, {GAP_S * 1000:.0f} ms apart"
         self.report(f"{STREAMS:,} paced streams", f"{p99:.1f} ms late at p99", "<= 20 ms", p99 <= 20, detail)
 
     def frames(self) -> None:
         """At twice that rate, beside servers that do nothing else. Each frame bears its share of the request."""
-        gap = GAP_S / 2
-        ours = self.pace(self.paced_fake(gap), gap)
-        for name, program in [("bare aiohttp", PACED_AIOHTTP), ("raw asyncio", PACED_ASYNCIO)]:
-            bare = self.pace([sys.executable, "-c", program, gap], gap)
-            detail = "{2:.0f} us, {1:.0f} ms late at p99".format
-            figure = f"{ours[2] / bare[2]:.2f}x {name}"
-            self.note(f"CPU a frame, {gap * 1000:.0f} ms apart", figure, f"{detail(*ours)}; theirs {detail(*bare)}")
+        gap, others = GAP_S / 2, {"bare aiohttp": PACED_AIOHTTP, "raw asyncio": PACED_ASYNCIO}
+        commands = [[sys.executable, "-c", program, gap] for program in others.values()]
+        ours, *theirs = self.pace([self.paced_fake(gap), *commands], gap)
+        detail = "{2:.0f} us, {1:.0f} ms late at p99".format
+        for name, other in zip(others, theirs, strict=True):
+            figure = f"{ours[2] / other[2]:.2f}x {name}"
+            self.note(f"CPU a frame, {gap * 1000:.0f} ms apart", figure, f"{detail(*ours)}; theirs {detail(*other)}")
 
     def memory(self) -> None:
         for name, bodies in [("1 KB", self.workloads / "small.json"), ("growing", self.conversations()[0])]:

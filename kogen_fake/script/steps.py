@@ -166,9 +166,10 @@ def _parse_step(data: Any, place: str, position: int) -> Step:
         orjson.dumps([[data]])  # with room for the event that will hold its items
     except orjson.JSONEncodeError as error:
         raise InvalidInput(place, f"not plain JSON of at most {limits.JSON_DEPTH} levels ({error})") from None
+    repeat = data.get("repeat", 1) if isinstance(data, dict) else 1
+    if repeat != "always" and (type(repeat) is not int or repeat == 0):
+        raise InvalidInput(f"{place}.repeat", 'expected a whole number of 1 or more, or "always"')
     step = convert(data, Step, place)
-    if step.repeat == 0:
-        raise InvalidInput(f"{place}.repeat", 'expected 1 or more, or "always"')
     if step.expect.headers is not None:
         step.expect.headers = {name.lower(): value for name, value in step.expect.headers.items()}
         matchers.validate(step.expect.headers, f"{place}.expect.headers")

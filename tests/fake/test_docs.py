@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import get_args
 
+import aiohttp
 import pytest
 
 from kogen_fake import Session, Settings, Step
@@ -38,6 +39,18 @@ def test_scripts_and_settings_are_valid():
     assert settings
     for text in settings:
         Session().configure(json.loads(text))
+
+
+async def test_the_broken_streams(serve):
+    fake = await serve(map(json.loads, blocks("jsonl")[1].splitlines()), time_scale=0)
+    assert (await fake.ask()).headers["Retry-After"] == "2"
+    with pytest.raises(aiohttp.ClientPayloadError):
+        await fake.ask()
+    async with fake.http.post(f"{fake.server.url}/responses", json={"stream": True}) as stalled:
+        await stalled.content.readuntil(b"event: response.output_item.done")
+        assert fake.session.journal.get(2).outcome == "stall"
+    texts = [(await fake.ask()).events[-1]["response"]["output"][0]["content"][0]["text"] for _ in range(3)]
+    assert texts == ["Søren", "In pieces.", "Slowly, a few characters at a time."]
 
 
 def test_the_python_examples(kogen_fake, capsys):

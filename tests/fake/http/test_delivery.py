@@ -136,3 +136,12 @@ async def test_bytes_that_are_not_http_get_a_400(serve):
     writer.write(b"POST /responses HTTP/1.1\r\nContent-Length: x\r\n\r\n")
     assert b" 400 " in await reader.readline()
     writer.close()
+
+
+async def test_a_million_fragments_go_a_few_at_each_turn_of_the_loop(serve):
+    fake = await serve([{"pad_bytes": 10**6, "fragments": {"max_bytes": 1}, "split_gap_ms": 0}])
+    async with request(fake):
+        record = fake.session.journal.get(0)
+        before = record.sent_bytes
+        await asyncio.sleep(0)
+        assert 0 < record.sent_bytes - before <= 128

@@ -104,6 +104,12 @@ def test_the_nearest_step_is_one_of_the_same_role(send):
     }
 
 
+def test_a_used_up_step_lets_go_of_its_reply(send):
+    session = session_with({"repeat": 2, "pad_events": 100})
+    [entry] = session.script.entries
+    assert [(send(session)["step"], len(entry.replies)) for _ in range(2)] == [("s1", 1), ("s1", 0)]
+
+
 def test_a_used_up_step_is_named(send):
     session = session_with({})
     send(session)

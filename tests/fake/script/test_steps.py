@@ -25,6 +25,7 @@ PUBLISHED = Path(__file__).resolve().parents[4] / "shared/published-suite/cases"
         ({"expect": {"input_contain": "x"}}, 'did you mean "input_contains"?'),
         ({"fault": "stal"}, 'did you mean "stall"?'),
         ({"repeat": 0}, "script[0].repeat"),
+        ({"repeat": "2"}, "script[0].repeat: expected a whole number"),
         ({"first_byte_ms": -1}, "script[0].first_byte_ms"),
         ({"expect": {"body": {"a": {"$lenn": 1}}}}, "$len"),
         ({"reply": {"text": "a", "sse": []}}, "stand alone"),
