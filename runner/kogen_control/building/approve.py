@@ -93,9 +93,10 @@ def matching_hash(slug: str, data: bytes, test: bytes, prefix: str, approved: st
 def publish(project: Project, record: Json, tree: str, prefix: str, identity: str | None) -> str:
     """Move the approval ref by CAS. A lost race is tried once more."""
     slug, origin = record["slug"], project.origin
+    committer = project.identity("COMMITTER")  # its time orders the queue (§2.11), so it is read after the checks
     for _ in range(2):
         previous = origin.ref(f"refs/kogen/intents/{slug}")
-        commit = origin.store_commit(tree, previous, approval.message(record), identity)
+        commit = origin.store_commit(tree, previous, approval.message(record), identity, committer)
         matching_hash(slug, *read_sources(project, slug), prefix, approved=record["approval_sha256"])
         if origin.swap_ref(f"refs/kogen/intents/{slug}", commit, previous):
             if record["witness"]:

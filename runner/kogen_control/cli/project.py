@@ -73,9 +73,9 @@ class Project:
         """Where the base branch is now; `base_sha` is where it was when the command started."""
         return self.origin.run("rev-parse", "--verify", f"refs/heads/{self.base}").checked()
 
-    def identity(self) -> str | None:
+    def identity(self, part: str = "AUTHOR") -> str | None:
         """The user's git identity with the time now, as it goes in a commit."""
-        found = git(["var", "GIT_AUTHOR_IDENT"], self.checkout)
+        found = git(["var", f"GIT_{part}_IDENT"], self.checkout)
         return None if found.code else found.text
 
     def warn_of_committed_account(self) -> None:

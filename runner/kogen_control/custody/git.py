@@ -124,7 +124,10 @@ class Repo:
         )
         return self.store("tree", body)
 
-    def store_commit(self, tree: str, parent: str | None, message: str, identity: str | None = None) -> str:
-        who = identity or f"Kogen <kogen@localhost> {int(time.time())} +0000"
+    def store_commit(
+        self, tree: str, parent: str | None, message: str, author: str | None = None, committer: str | None = None
+    ) -> str:
+        who = author or f"Kogen <kogen@localhost> {int(time.time())} +0000"
         parents = f"parent {parent}\n" if parent else ""
-        return self.store("commit", bytes_of(f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}"))
+        people = f"author {who}\ncommitter {committer or who}\n"
+        return self.store("commit", bytes_of(f"tree {tree}\n{parents}{people}\n{message}"))

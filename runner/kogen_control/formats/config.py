@@ -73,7 +73,7 @@ class Config:
         self.tool_result_tokens = int(build.get("tool_result_tokens", 2000))
         self.generation_tokens = int(build.get("model_generation_tokens", 0))
         self.lite: bool = build.get("luna_provider_mode") == "lite"
-        self._fallback: Json = build.get("fallback", {})
+        self._fallback = build.get("fallback", {})
         self.roles: dict[str, Model] = {}
         for role in schema.ROLES:
             default = GROK if provider == "grok" else DEFAULT_MODELS.get(role, SOL_HIGH)
@@ -88,8 +88,13 @@ class Config:
         """The model that takes over after two overloads (§4.5)."""
         if self.provider == "grok" or not self.model_fallback or role not in ROLES_WITH_FALLBACK:
             return None
-        chosen = self._fallback.get(role, self._fallback)
-        chosen = chosen if isinstance(chosen, dict) else {}
+        chosen = self._fallback.get(role, self._fallback) if isinstance(self._fallback, dict) else self._fallback
+        if isinstance(chosen, list):  # a request switches once, so only the first entry counts
+            chosen = chosen[0] if chosen else "none"
+        if chosen in ("none", "false"):
+            return None
+        if isinstance(chosen, str):
+            chosen = {} if chosen == "true" else dict(zip(Model._fields, chosen.split("/"), strict=False))
         return Model(chosen.get("model", SOL_MEDIUM.model), chosen.get("effort", SOL_MEDIUM.effort))
 
 

@@ -36,6 +36,16 @@ def is_relative(value: Any) -> bool:
     return is_text(value) and not set("\0\r\n") & set(value) and not {"", ".", "..", ".git"} & set(value.split("/"))
 
 
+def is_fallback(value: Any) -> bool:
+    """The spec names `build.fallback` without a type, so each way in which it writes a model is taken."""
+
+    def is_model(entry: Any) -> bool:
+        return is_text(entry) or (isinstance(entry, dict) and all(map(is_text, entry.values())))
+
+    choices = value.values() if isinstance(value, dict) else [value]
+    return all(is_model(choice) or list_of(is_model)(choice) for choice in choices)
+
+
 def list_of(holds: Callable[[Any], object]) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, list) and all(map(holds, value))
 
@@ -140,7 +150,7 @@ BUILD = fields(
         "budget_ms": integer(1),
         "edge_tests": BOOLEAN,
         "model_fallback": BOOLEAN,
-        "fallback": must("a map", lambda value: isinstance(value, dict)),
+        "fallback": must("a model, a list of models, or a map from roles to those", is_fallback),
         "context_bytes": integer(16_000),
         "plan_max_words": integer(300, 2000),
         "tool_result_tokens": integer(128, 100_000),

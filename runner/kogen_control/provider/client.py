@@ -214,4 +214,4 @@ class _Request:
         if self.wall and scaled(delay_ms) > self.wall.left_s():
             raise self.at_wall()
         client.record("provider_retry", **self.where, reason=kind, delay_ms=delay_ms)
-        client.clock.pause(delay_ms)
+        client.clock.pause(delay_ms, SCHEDULING_GRACE_S if kind == "timeout" else 0)

@@ -6,7 +6,8 @@ import time
 from kogen_control.common import scaled
 
 # At a small time scale a tenth of a second stands for many. The two deadlines that a healthy stream may run
-# close to, the idle gap and the plan's wall, allow this much real time for a busy host.
+# close to, the idle gap and the plan's wall, allow this much real time for a busy host. So does the resend after
+# a timeout, since a case may hold a reply back in order to inspect or kill the Build meanwhile.
 SCHEDULING_GRACE_S = 0.2
 
 
@@ -24,13 +25,14 @@ class Clock:
     def used_s(self) -> float:
         return time.monotonic() - self._started - self.paused_s()
 
-    def pause(self, ms: float) -> None:
+    def pause(self, ms: float, grace_s: float = 0) -> None:
         """Sleep with the clock stopped. Pauses of parallel rungs that overlap count once."""
+        seconds = scaled(ms) + grace_s
         with self._lock:
             now = time.monotonic()
-            self._paused_s += max(now + scaled(ms) - max(now, self._paused_until), 0)
-            self._paused_until = max(self._paused_until, now + scaled(ms))
-        time.sleep(scaled(ms))
+            self._paused_s += max(now + seconds - max(now, self._paused_until), 0)
+            self._paused_until = max(self._paused_until, now + seconds)
+        time.sleep(seconds)
 
 
 class Wall:
