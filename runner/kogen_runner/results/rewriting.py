@@ -13,7 +13,7 @@ Rewrite = Callable[[str], str]
 
 # Fields that hold the suite's own names, or one of a few words.
 _NAMES = {"id", "profile", "profiles", "title", "spec", "file", "scope", "needs", "status", "outcome", "instance"}
-_NAMES |= {"suite", "selected", "required", "clauses", "relation", "bucket", "conduct"}
+_NAMES |= {"suite", "selected", "shard", "required", "clauses", "relation", "bucket", "conduct"}
 
 _WORD = re.compile(r"[A-Za-z0-9_.-]{24,}")
 _TOKEN_SHAPES = r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_.-]*|(?<![A-Za-z0-9])(?:sk|xai)-[A-Za-z0-9_-]{16,}"
