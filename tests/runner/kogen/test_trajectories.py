@@ -48,6 +48,7 @@ def landing(tree):
 STARTED = event("started", credential_source="injected")
 LANDED, FAILED = event("finished", status="landed"), event("finished", status="failed")
 GREEN, RED = (event("verification", tree=result, result=result) for result in ("green", "red"))
+LANDS = GREEN, *landing("green")
 STAGE = event("model_stage", rung="R1", tokens=TOKENS)
 TALK = {"fake": True, "script": [{"reply": {"text": "ok"}, "repeat": "always"}]}
 
@@ -87,14 +88,15 @@ table.passes("grows", http(turn("a"), turn("a", "b"), turn("a", "b"), turn("x", 
 table.passes("falls-back", http(turn("a", "b"), turn("a", "c", model="other")), **TALK)
 table.fails("rewrites", "expected input[1] (user ", http(turn("a", "b"), turn("a", "c", "d")), **TALK)
 table.fails("shrinks", "expected input[2] (user ", http(turn("a", "b", "c"), turn("a", "b")), **TALK)
-table.passes("adds-up", http(turn("a"), turn("b")), rung(STAGE, STAGE, FAILED), **TALK)
-table.passes("gave-up-a-reply", http(turn("a"), turn("a")), rung(retry(1000), STAGE, FAILED), **TALK)
-table.fails("counts-too-few", "the 200 input tokens", http(turn("a"), turn("b")), rung(STAGE, FAILED), **TALK)
+table.passes("adds-up", http(turn("a"), turn("b")), rung(STAGE, STAGE, *LANDS), **TALK)
+table.passes("gave-up-a-reply", http(turn("a"), turn("a")), rung(retry(1000), STAGE, *LANDS), **TALK)
+table.passes("ran-out-of-time", http(turn("a"), turn("b")), rung(STAGE, FAILED), **TALK)
+table.fails("counts-too-few", "the 200 input tokens", http(turn("a"), turn("b")), rung(STAGE, *LANDS), **TALK)
 table.fails("counts-too-many", "the 0 to 100 input tokens", http(turn("a")), rung(STAGE, STAGE), **TALK)
 table.fails(
     "counts-across-a-reset",
     "the 200 input tokens",
-    *(http(turn("a")), {"fake": {"reset": True, "script": TALK["script"]}}, http(turn("b")), rung(STAGE, FAILED)),
+    *(http(turn("a")), {"fake": {"reset": True, "script": TALK["script"]}}, http(turn("b")), rung(STAGE, *LANDS)),
     **TALK,
 )
 table.fails("prints-a-token", "trajectory no_credentials", http(turn("a")), kogen(f"echo {TOKEN}"), **TALK)

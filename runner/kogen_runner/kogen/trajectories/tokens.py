@@ -7,15 +7,15 @@ from kogen_runner.history.record import Journal, Record
 from kogen_runner.kogen.oracles.shape import served_tokens
 from kogen_runner.kogen.trajectories.course import Course, is_named
 
-_SETBACKS = ("provider_retry", "provider_switch", "provider_wait", "parallel_started", "interrupted", "reconciled")
-_CUT_SHORT = ("budget", "wall_cap", "crashed")
+_SETBACKS = ("provider_retry", "provider_switch", "provider_wait", "parallel_started")
+_CUT_SHORT = ("budget", "wall_cap")
 
 
 def _heard_every_reply(build: Journal) -> bool:
-    """Otherwise a reply may have been served to a request that was given up."""
+    """Otherwise a request may have been given up, as at the end of the budget or the landing allowance."""
     cut = any(is_named(e, *_SETBACKS) or str(e.get("reason")).endswith(_CUT_SHORT) for e in build.events)
-    ended = any(is_named(e, "finished") and e.get("status") in ("landed", "failed", "parked") for e in build.events)
-    return ended and not cut and not any(event.get("difficulty") == "hard" for event in build.events)
+    landed = any(is_named(event, "finished") and event.get("status") == "landed" for event in build.events)
+    return landed and not cut and not any(event.get("difficulty") == "hard" for event in build.events)
 
 
 async def channels(course: Course) -> dict[str, list[Record]]:
