@@ -80,6 +80,8 @@ def test_an_archive_that_leads_outside_is_refused(service):
         tar.addfile(tarfile.TarInfo("../kogen"))
     place = post_run(service, submission=b'{"entry": "kogen"}', implementation=upload.getvalue()).headers["Location"]
     assert b"outside its folder" in service.call(f"{place}/events").body
+    for path in (f"{place}/report.html", f"{place}/junit.xml", place.removeprefix("/api")):
+        assert service.call(path).status == 200
 
 
 @pytest.mark.parametrize(

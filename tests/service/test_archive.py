@@ -44,6 +44,13 @@ def test_a_folder_comes_back_with_its_modes_and_links(tmp_path):
     assert ((followed / "outer").is_symlink(), (followed / "outer").read_text()) == (False, "outer")
 
 
+def test_a_link_that_would_be_followed_for_ever_is_refused(tmp_path):
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source/up").symlink_to("..")
+    with pytest.raises(InvalidInput, match="a folder that contains it"):
+        packed(tmp_path / "source", follow_outside=True)
+
+
 @pytest.mark.parametrize(
     ("data", "saying"),
     [

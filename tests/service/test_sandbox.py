@@ -51,11 +51,12 @@ def test_a_worker_without_privilege_confines_too(host):
 
 def test_memory_disk_and_processes_are_limited_and_only_the_guilty_case_errs(host):
     host.serve("--memory-mib", 500, "--disk-mib", 32, "--processes", 100, "--jobs", 1)
+    many = 'trap "kill \\$pids; wait" EXIT; for i in $(seq 150); do sleep 60 & pids="$pids $!"; done; exit 0'
     cases = {
         "disk": shell_case("! head -c 40000000 /dev/zero > $HOME/big; full=$?; rm $HOME/big; exit $full"),
         "memory": shell_case(f"{sys.executable} -c 'import time; x = b\"x\" * (600 << 20); time.sleep(600)'"),
         "plain": shell_case(),
-        "processes": shell_case("! sh -c 'for i in $(seq 150); do sleep 60 & done' >/dev/null 2>&1"),
+        "processes": shell_case(f"! sh -c '{many}'"),
     }
     sent = host.submit(cases).ended(1)
     assert sent.statuses == {"disk": "pass", "memory": "error", "plain": "pass", "processes": "pass"}

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import click
 import msgspec
+from click.core import ParameterSource
 
 from kogen_fake.validation import InvalidInput, convert
 from kogen_runner.cli.options import FILE, env_option, expectations_option, names, selection_options, timing_options
@@ -27,7 +28,7 @@ from kogen_runner.results.words import printable
 from kogen_runner.service.archive import pack
 from kogen_runner.service.client import Client, write_form
 from kogen_runner.service.model import MIB, Caller, Run, Submission
-from kogen_runner.suite.folder import BUNDLED, Suite
+from kogen_runner.suite.folder import Suite
 
 TOKEN_VARIABLE = "KOGEN_CI_TOKEN"
 
@@ -96,7 +97,7 @@ def command(
         "submission": lambda form: form.write(msgspec.json.encode(submission)),
         "implementation": lambda form: pack(source, form, leave_out=".git"),
     }
-    if suite.root != BUNDLED.resolve():
+    if click.get_current_context().get_parameter_source("suite") is ParameterSource.COMMANDLINE:
         parts["suite"] = lambda form: pack(suite.root, form, follow_outside=True, leave_out=".git")
 
     token = checked_token(os.environ.get(TOKEN_VARIABLE, ""), TOKEN_VARIABLE)

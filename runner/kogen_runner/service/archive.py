@@ -18,9 +18,11 @@ def pack(source: Path, target: IO[bytes], *, follow_outside: bool = False, leave
     """
     root = source.resolve()
 
-    def add(path: Path, name: str) -> None:
+    def add(path: Path, name: str, above: tuple[Path, ...] = (root,)) -> None:
         if follow_outside and path.is_symlink() and not path.resolve().is_relative_to(root):
-            path = path.resolve(strict=True)
+            link, path = path, path.resolve(strict=True)
+            if any(folder.is_relative_to(path) for folder in above):
+                raise InvalidInput(str(link), "is a link to a folder that contains it")
         member = tarfile.TarInfo(name)
         member.mode = path.lstat().st_mode & 0o777
         if path.is_symlink():
@@ -32,7 +34,7 @@ def pack(source: Path, target: IO[bytes], *, follow_outside: bool = False, leave
             member.type = tarfile.DIRTYPE
             tar.addfile(member)
             for child in sorted(path.iterdir()):
-                add(child, f"{name}/{child.name}")
+                add(child, f"{name}/{child.name}", (*above, path))
         elif path.is_file():
             member.size = path.stat().st_size
             with path.open("rb") as file:

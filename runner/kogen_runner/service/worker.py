@@ -35,7 +35,7 @@ from kogen_runner.service.sandbox import Sandbox, Stopped
 from kogen_runner.suite.shards import split
 
 ATTEMPTS = 3
-BATCH_CASES = 16
+BATCH_CASES = 32
 MAX_CASES = 20_000
 _log = structlog.get_logger()
 

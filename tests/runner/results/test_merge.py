@@ -1,5 +1,6 @@
 """`run --shard` and `merge`."""
 
+import getpass
 import json
 
 import pytest
@@ -64,6 +65,11 @@ def test_durations_balance_the_shards_and_a_shard_may_be_empty(shards, tmp_path)
     assert list(run_suite(suite, tmp_path, "--shard", "1/2", "--durations", earlier).cases) == ["c"]
     empty = run_suite(suite, tmp_path, "--shard", "4/4")
     assert (empty.cases, empty.meta["complete"], empty.process.returncode) == ({}, True, 0)
+
+
+def test_a_portable_shard_keeps_its_case_ids(tmp_path):
+    suite = write_suite(tmp_path / "suite", {f"as-{getpass.getuser()}": shell_case()})
+    assert cli("merge", run_suite(suite, tmp_path, "--shard", "1/1", "--portable").path).returncode == 0
 
 
 @pytest.mark.parametrize("shard", ["0/2", "3/2", "2"])
