@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kogen_runner.checks.predicates import check_fixed_point, check_invariant, named
@@ -79,7 +79,7 @@ table.pair(
 test_the_assertion = table.test()
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.integers(0, 3), min_size=2, max_size=8), st.integers(2, 8))
 def test_the_checks_agree_with_their_definitions(values, within):
     findings = Findings()

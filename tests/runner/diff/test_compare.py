@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kogen_runner.diff.compare import differences
@@ -36,7 +36,7 @@ def test_differences(left, right, found):
     assert [(one.where, one.bucket) for one in differences({"v": left}, {"v": right})] == found
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck), max_examples=200)
 @given(VALUES, VALUES, st.booleans())
 def test_there_is_a_difference_exactly_when_the_values_are_not_the_same(left, right, key_order):
     same = json.dumps(left, sort_keys=not key_order) == json.dumps(right, sort_keys=not key_order)

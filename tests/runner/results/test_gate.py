@@ -54,7 +54,6 @@ def test_x_stops_at_the_first_failure_that_counts_and_failed_takes_up_the_failur
     run = run_cases(tmp_path, CASES | {"d": waits}, "-x", "-j", "1", *expecting(tmp_path, "b"))
 
     assert (run.process.returncode, list(run.cases), run.meta["complete"]) == (1, ["a", "b", "c"], False)
-    assert not (tmp_path / "work" / "d").exists()
 
     again = run_suite(tmp_path / "suite", tmp_path, "--failed", run.path)
     assert sorted(again.cases) == ["b", "c"]

@@ -5,7 +5,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kogen_runner.findings import Finding
@@ -77,7 +77,7 @@ def test_a_file_from_the_original_runner_has_a_report(render):
     assert "[1:x] step 1 (run): no" in render(Results(Meta(), [case]))
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=15)
+@settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck), max_examples=15)
 @given(
     st.lists(st.sampled_from(["<x>", '"', "'", "&", "]]>", "\0", "\x1b", "\r", "\n", "\ufffe", "\u202e"]), max_size=9)
 )

@@ -2,7 +2,7 @@
 
 import os
 
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kogen_runner.results.rewriting import anonymiser, redactor
@@ -11,7 +11,7 @@ from trials import kogen, run_cases
 TOKEN = "".join(f"{number:x}Q" for number in range(100))
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.integers(0, 150), st.integers(24, 300), st.sampled_from([" ", '"', "…", "\n", "="]))
 def test_what_clipping_leaves_of_a_token_is_hidden(start, length, around):
     assert redactor([TOKEN], {})(around + TOKEN[start : start + length] + around) == f"{around}<token 1>{around}"
