@@ -16,7 +16,8 @@ Text = str | list[str]
 """A string, or lines that are joined and ended with a newline."""
 Folder = Literal["checkout", "origin", "home", "case", "tmp", "nowhere"]
 Seconds = Annotated[float, msgspec.Meta(ge=0)]
-Octal = Annotated[str, msgspec.Meta(pattern=r"^[0-7]{3,4}$")]
+Octal = Annotated[str, msgspec.Meta(pattern=r"^[0-7]{3,4}$")] | Annotated[int, msgspec.Meta(ge=100, le=7777)]
+"""A file mode's digits: "755" and 755 are the same."""
 
 
 class Strict(msgspec.Struct, forbid_unknown_fields=True):
@@ -29,6 +30,12 @@ def many(value: T | list[T] | None) -> list[T]:
 
 def joined(text: Text) -> str:
     return text if isinstance(text, str) else "".join(f"{line}\n" for line in text)
+
+
+def mode_bits(mode: Octal | None) -> int | None:
+    if set(str(mode)) & set("89"):
+        raise ValueError(f"the mode {mode} is not octal digits")
+    return None if mode is None else int(str(mode), 8)
 
 
 class Checked:

@@ -1,6 +1,5 @@
 """Assertions on files."""
 
-import glob
 import os
 import stat
 from pathlib import Path
@@ -10,8 +9,16 @@ from msgspec import UNSET, UnsetType
 from kogen_runner.checks.inspection import Inspection
 from kogen_runner.checks.text import Golden, check_contains, check_golden, check_lines, check_regexes
 from kogen_runner.findings import Findings, NoEvidence, Note
-from kogen_runner.values import Base64, Lines, Matcher, Octal, OneOrMany, Regexes, Strict
-from kogen_runner.world.evidence import as_text, is_present, parse_json, parse_json_lines, read_file, read_json_lines
+from kogen_runner.values import Base64, Lines, Matcher, Octal, OneOrMany, Regexes, Strict, mode_bits
+from kogen_runner.world.evidence import (
+    all_matching,
+    as_text,
+    is_present,
+    parse_json,
+    parse_json_lines,
+    read_file,
+    read_json_lines,
+)
 from kogen_runner.world.placeholders import expand
 from kogen_runner.world.world import World
 
@@ -39,6 +46,7 @@ class FileCheck(Strict):
         return [name for name in self.__struct_fields__ if getattr(self, name) not in (None, UNSET)]
 
     def __post_init__(self) -> None:
+        mode_bits(self.mode)
         if not self.exists and len(self.given()) > 1:
             raise ValueError("nothing else can be checked of a file that must not exist")
 
@@ -61,7 +69,7 @@ def _check_name(name: str, path: Path, check: FileCheck, findings: Findings) -> 
         if check.link_target is not None:
             findings.equal(f"{name} link target", check.link_target, os.readlink(path) if path.is_symlink() else None)
         if check.mode is not None:
-            findings.equal(f"{name} mode", f"{int(check.mode, 8):03o}", f"{stat.S_IMODE(path.stat().st_mode):03o}")
+            findings.equal(f"{name} mode", f"{mode_bits(check.mode):03o}", f"{stat.S_IMODE(path.stat().st_mode):03o}")
         if check.executable is not None:
             findings.equal(f"{name} is executable", check.executable, bool(path.stat().st_mode & 0o111))
         if check.entries is not UNSET:
@@ -93,7 +101,7 @@ async def check_json_lines(wanted: dict[str, Matcher], seen: Inspection) -> None
 
 def matching(world: World, pattern: str) -> list[str]:
     """The paths that a glob names. A relative one starts in the checkout."""
-    return sorted(glob.glob(str(world.path(pattern)), recursive=True))
+    return all_matching(world.path(pattern))
 
 
 async def check_glob_count(wanted: dict[str, Matcher], seen: Inspection) -> None:

@@ -1,13 +1,12 @@
 """The assertion that no credential leaks (§4.6)."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from kogen_runner.checks.inspection import Inspection
 from kogen_runner.findings import NoEvidence, Note
 from kogen_runner.values import Strict
-from kogen_runner.world.evidence import read_file
+from kogen_runner.world.evidence import files_below, read_file
 from kogen_runner.world.world import World
 
 _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "code_verifier")
@@ -52,8 +51,9 @@ async def check_no_secrets(places: Places, seen: Inspection) -> None:
             search(f"the output of {' '.join(process.argv[1:])}", process.stdout + process.stderr)
     for name in places.paths:
         top = world.path(name)
-        below = [Path(parent, file) for parent, _, files in os.walk(top) for file in files]
-        for path in [p for p in below if p.is_file() and not p.is_symlink()] if top.is_dir() else [top]:
+        for path in (
+            [p for p in files_below(top) if p.is_file() and not p.is_symlink()] if os.path.isdir(top) else [top]
+        ):
             search(str(path), read_file(path))
     if places.repositories and world.fixture != "none":
         for repository in {world.origin, world.checkout}:

@@ -120,4 +120,4 @@ async def _check_identity(
             identity = {"cache_key": key, "thread_id": thread, "conversation_id": thread}
             stages = [{name: event.get(name) for name in identity} for event in journal.select("model_stage")]
             shown = {name: None if value is MISSING else value for name, value in identity.items()}
-            findings.check(f"{where}: model_stage events", identity in stages, shown, stages, "to contain")
+            findings.check(f"{where}: model_stage events", key and identity in stages, shown, stages, "to contain")

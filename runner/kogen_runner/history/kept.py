@@ -48,7 +48,7 @@ async def explained(result: InstanceResult, world: World, case: dict[str, Any]) 
     history, failed = await history_of(world), result.status in ("fail", "error")
     if failed and world.session:
         requests = world.session.requests()
-        unmatched = [record for record in requests if record["step"] is None][:_SHOWN_REQUESTS]
+        unmatched = [record for record in requests if "mismatch" in record][:_SHOWN_REQUESTS]
         result.unmatched = [convert({"request": describe(r), **r["mismatch"]}, Unmatched) for r in unmatched]
         result.no_request = bool(world.case.script) and not requests
     result = rewritten(result, redact)

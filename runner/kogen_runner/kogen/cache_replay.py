@@ -8,7 +8,7 @@ from kogen_fake.validation import InvalidInput, convert
 from kogen_runner.values import Strict
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
-Label = Annotated[str, msgspec.Meta(min_length=1)]
+Label = Annotated[str, msgspec.Meta(min_length=1)] | int | float | bool | dict[str, Any] | list[Any]
 
 _TARGET = 0.95
 _GRAVEST_FIRST = ("incomplete", "fail", "pass", "inapplicable")
@@ -16,14 +16,17 @@ _GRAVEST_FIRST = ("incomplete", "fail", "pass", "inapplicable")
 
 class Request(Strict):
     prefix_tokens: Count | None = None
-    total_input: int | None = None
-    cached_input: int | None = None
+    total_input: Any = None
+    cached_input: Any = None
+    """Usage as a provider gave it. What is no count makes the row incomplete."""
     eligibility_known: bool = True
     designated_warm: bool = False
-    conversation_id: str | None = None
+    conversation_id: str | int | None = None
 
 
-class Replay(Strict):
+class Replay(msgspec.Struct):
+    """What a replay must carry. It may say more about itself."""
+
     spec: Label
     adapter: Label
     prompt: Label
@@ -68,7 +71,7 @@ def _row(replay: Replay, request: Request, number: int) -> dict[str, Any]:
         _refuse_infeasible(replay, request, number, eligible)
     rate = reuse = excess = None
     measurement = "incomplete"
-    if total and cached is not None and 0 <= cached <= total:
+    if type(total) is type(cached) is int and total and 0 <= cached <= total:
         rate = cached / total
         if eligible is not None:
             reuse, excess = min(cached, eligible) / eligible if eligible else None, max(0, cached - eligible)
@@ -90,7 +93,8 @@ def _row(replay: Replay, request: Request, number: int) -> dict[str, Any]:
 
 
 def _refuse_infeasible(replay: Replay, request: Request, number: int, eligible: int | None) -> None:
-    place, prefix, total = f"request {number}", request.prefix_tokens, request.total_input
+    place, prefix = f"request {number}", request.prefix_tokens
+    total = max(0, request.total_input) if type(request.total_input) is int else None
     if number < 3:
         raise InvalidInput(place, "infeasible: only the third and later requests can be designated warm")
     if total and eligible is not None and eligible / total < _TARGET:

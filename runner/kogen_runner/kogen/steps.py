@@ -106,7 +106,7 @@ class PastRun(Strict):
     events: list[dict[str, Any]] = []
     finished: bool | dict[str, Any] = False
     reason: str | None = None
-    rung: str | None = None
+    rung: str | int | None = None
     verdict: str = "none"
     candidate_diff: Text | None = None
     mtime_ms: int | None = None

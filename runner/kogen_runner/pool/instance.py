@@ -11,7 +11,7 @@ import msgspec
 
 from kogen_fake.validation import InvalidInput, convert
 from kogen_runner.checks.requests import describe
-from kogen_runner.findings import Findings, HarnessError, NoEvidence, Note, Skip
+from kogen_runner.findings import Findings, HarnessError, NoEvidence, Note, Skip, bounded
 from kogen_runner.history.kept import explained
 from kogen_runner.kogen.trajectories import Watch
 from kogen_runner.pool.messages import Job
@@ -45,14 +45,14 @@ async def run_instance(job: Job, custody: Custody) -> InstanceResult:
         else:
             async with furnished(world):
                 await _perform(world, result)
-        if result.status == "fail" and os.path.exists(world.path(MIX_WANTED, "stubs")):
+        if result.status == "fail" and world.lacks_mix and os.path.exists(world.path(MIX_WANTED, "stubs")):
             raise Skip("needs elixir on PATH")  # Some published cases use the Mix fixture without saying so.
         if not root.is_dir():
             raise HarnessError(f"the case folder {root} vanished during the run")
     except Skip as skip:
-        result.status, result.reason = "skip", str(skip)
+        result.status, result.reason = "skip", bounded(str(skip))
     except (HarnessError, InvalidInput, NoEvidence, OSError) as error:
-        result.status, result.error = "error", str(error)
+        result.status, result.error = "error", bounded(str(error))
     except asyncio.CancelledError:
         if world:
             remove(world.root)
@@ -85,11 +85,15 @@ async def _perform(world: World, result: InstanceResult) -> None:
         step = await expand(world, step)
         with watch.step(kind, step) if watch else nullcontext(), findings.needing_evidence():
             await step.perform(world, findings)
+        await world.settle()
         if findings.failed:
             break
         await _enter(world, findings, result)
     else:
         result.step, result.kind, findings, world.judged = None, "final", Findings(), None
+        for name, command in world.background.items():
+            if command.cut_short:  # No step waited for it.
+                findings.fail(f"the command {name}", "it to keep within the limits", f"that it {command.cut_short}")
         if watch:
             with findings.needing_evidence():
                 await watch.check(findings)
@@ -111,7 +115,10 @@ def _check_fake(world: World, findings: Findings, at_end: bool) -> None:
             saw = Note(f"exit {effect['exit']}: {effect['output'].strip()}")
             findings.check(f"the side effect of script step {effect['step']}", effect["exit"] == 0, Note("exit 0"), saw)
     if at_end and not world.case.allow_unmatched:
-        unmatched = [describe(record) for record in world.fake.requests() if record["step"] is None]
+        unmatched = [
+            f"{describe(record)} before a reset" for record in world.earlier_requests if record["step"] is None
+        ]
+        unmatched += [describe(record) for record in world.fake.requests() if record["step"] is None]
         findings.check("unmatched requests", not unmatched, Note("none"), Note(", ".join(unmatched)))
     if at_end and not world.case.allow_remaining:
         remaining = world.fake.remaining()

@@ -11,7 +11,7 @@ UNCLASSIFIED = "unclassified"
 
 
 class _Entry(msgspec.Struct):
-    class_: str = msgspec.field(name="class", default=UNCLASSIFIED)
+    class_: str | None = msgspec.field(name="class", default=None)
 
 
 def read_expectations(path: Path) -> dict[str, str]:
@@ -22,4 +22,4 @@ def read_expectations(path: Path) -> dict[str, str]:
         entries = convert(document[place] if place else document, dict[str, _Entry], place)
     except InvalidInput as error:
         raise located(error, path) from None
-    return {case_id: entry.class_ for case_id, entry in entries.items()}
+    return {case_id: entry.class_ or UNCLASSIFIED for case_id, entry in entries.items()}

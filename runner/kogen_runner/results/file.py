@@ -67,6 +67,8 @@ def read_results(path: Path) -> Results:
     meta: Meta | None = None
     cases: dict[str, CaseResult] = {}
     for number, value in numbered_json_lines(read_bytes(path), str(path)):
+        if isinstance(value, dict):  # The published format does not say which keys may be null.
+            value = {key: inner for key, inner in value.items() if inner is not None}
         try:
             if meta is None:
                 meta = _read_meta(value)

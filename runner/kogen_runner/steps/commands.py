@@ -10,7 +10,7 @@ from kogen_runner.findings import Findings
 from kogen_runner.steps.base import Captures, Step, capture
 from kogen_runner.steps.conditions import Signalling
 from kogen_runner.values import Base64, Folder, Seconds, Strict, Text, joined
-from kogen_runner.world.evidence import as_text
+from kogen_runner.world.evidence import as_bytes, as_text
 from kogen_runner.world.placeholders import resolve
 from kogen_runner.world.processes import Process
 from kogen_runner.world.world import World, with_env
@@ -70,7 +70,7 @@ class Run(Command, kw_only=True):
     async def perform(self, world: World, findings: Findings) -> None:
         program = world.settings.implementation if self.run[0] == world.suite.manifest.command else self.run[0]
         env = with_env(world.env, self.env | dict.fromkeys(self.unset_env))
-        text = None if self.stdin is None else joined(self.stdin).encode()
+        text = None if self.stdin is None else as_bytes(joined(self.stdin))
         stdin = self.stdin_b64.data if self.stdin_b64 else text
         process = world.custody.start([program, *self.run[1:]], world.folder(self.cwd), env, stdin)
         world.commands.append(process)
@@ -103,7 +103,7 @@ class Git(Command, kw_only=True):
     stdin: Text | None = None
 
     async def perform(self, world: World, findings: Findings) -> None:
-        stdin = None if self.stdin is None else joined(self.stdin).encode()
+        stdin = None if self.stdin is None else as_bytes(joined(self.stdin))
         process = await world.git.run(world.folder(self.in_), *self.git, stdin=stdin)
         world.commands.append(process)
         await judge(process, self.outcome, world, findings, helper=True)

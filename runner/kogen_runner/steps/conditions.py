@@ -1,11 +1,11 @@
 """What a step can wait for, and the signals that it sends when the moment comes."""
 
 import asyncio
+import glob
 import signal
 import time
 from typing import Literal
 
-from kogen_runner.checks.files import matching
 from kogen_runner.checks.journal import read_journal
 from kogen_runner.checks.requests import of_role
 from kogen_runner.findings import Findings, HarnessError, NoEvidence, Note
@@ -35,7 +35,7 @@ class Until(Strict):
 
     async def holds(self, world: World, process: Process | None) -> bool:
         if self.file_exists is not None:
-            return bool(matching(world, self.file_exists))
+            return any(glob.iglob(str(world.path(self.file_exists)), recursive=True))
         if self.event is not None:
             return bool((await read_journal(world, self.slug)).select(self.event.raw))
         if self.fake_requests is not None:

@@ -1,5 +1,6 @@
 """Steps that change files."""
 
+import os
 from typing import ClassVar
 
 import msgspec
@@ -7,7 +8,8 @@ import msgspec
 from kogen_runner.findings import Findings, HarnessError, NoEvidence
 from kogen_runner.steps.base import Step
 from kogen_runner.suite.folder import read_bytes, read_text
-from kogen_runner.values import Base64, Folder, Octal, Strict, Text, joined
+from kogen_runner.values import Base64, Folder, Octal, Strict, Text, joined, mode_bits
+from kogen_runner.world.evidence import as_bytes
 from kogen_runner.world.folders import remove, write_file
 from kogen_runner.world.placeholders import expand
 from kogen_runner.world.world import World
@@ -29,6 +31,7 @@ class Content(Place, kw_only=True):
     mode: Octal | None = None
 
     def __post_init__(self) -> None:
+        mode_bits(self.mode)
         if [self.text, self.b64, self.from_].count(None) != 2:
             raise ValueError('give one of "text", "b64" and "from"')
 
@@ -37,12 +40,8 @@ class Content(Place, kw_only=True):
             return self.b64.data
         if self.text is None:
             source = world.suite.templates / str(self.from_)
-            return _encoded(await expand(world, read_text(source))) if self.expand else read_bytes(source)
-        return _encoded(joined(self.text) if self.expand is False else await expand(world, joined(self.text)))
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
+            return as_bytes(await expand(world, read_text(source))) if self.expand else read_bytes(source)
+        return as_bytes(joined(self.text) if self.expand is False else await expand(world, joined(self.text)))
 
 
 class Write(Step):
@@ -56,8 +55,7 @@ class Write(Step):
             raise HarnessError(str(error)) from None
         if content.crlf:
             data = data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-        mode = int(content.mode, 8) if content.mode else None
-        write_file(world.path(content.path, content.in_), data, mode, content.append)
+        write_file(world.path(content.path, content.in_), data, mode_bits(content.mode), content.append)
 
 
 class Remove(Step):
@@ -66,6 +64,8 @@ class Remove(Step):
     async def perform(self, world: World, findings: Findings) -> None:
         place = Place(path=self.remove) if isinstance(self.remove, str) else self.remove
         path = world.path(place.path, place.in_)
+        if not os.path.lexists(path):
+            return
         if path.name == ".." or not path.parent.resolve().is_relative_to(world.root):
             raise HarnessError(f"{path} is outside the case folder, so the runner will not remove it")
         remove(path)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import AsyncIterator
 from functools import cache
@@ -36,7 +35,7 @@ async def furnished(world: World, again: bool = False) -> AsyncIterator[None]:
                 world.folders[name].mkdir()
             write_file(world.root / "gitconfig", global_config(case.git_identity).encode())
             stubs.write_stubs(world.folders["stubs"], case.stub_mise)
-            if world.fixture == "exunit-hello" and not shutil.which("mix", path=world.settings.path):
+            if world.lacks_mix:
                 stubs.write_missing_mix(world.folders["stubs"])
             if case.argv_log:
                 _log_arguments(world, ArgvLog() if case.argv_log is True else case.argv_log, stack)

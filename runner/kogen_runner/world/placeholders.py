@@ -103,7 +103,12 @@ def _substitute(value: Any, values: dict[str, str]) -> Any:
     if isinstance(value, msgspec.Struct):
         return msgspec.structs.replace(value, **{k: _substitute(v, values) for k, v in _fields(value).items()})
     if isinstance(value, dict):
-        return {_substitute(key, values): _substitute(inner, values) for key, inner in value.items()}
+        copy: dict[str, Any] = {}
+        for key, inner in value.items():
+            name, new = _substitute(key, values), _substitute(inner, values)
+            if copy.setdefault(name, new) != new:  # One of the two would never be checked.
+                raise NoEvidence(f"the key {key}", "a name of its own", f"{name}, which another key also stands for")
+        return copy
     return [_substitute(inner, values) for inner in value] if isinstance(value, list) else value
 
 

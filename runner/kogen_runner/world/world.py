@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import shutil
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from kogen_fake import Session
 
 _POLL_S = 0.02
+_SETTLING_TURNS = 12  # Of the event loop: a new connection takes about half as many to reach the fake's handler.
 
 
 def with_env(base: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
@@ -39,7 +41,7 @@ class World:
         """Where the argument-size log is read from; it may hold placeholders."""
         self.session: Session | None = None
         self.earlier_requests: list[dict[str, Any]] = []
-        """What the fake forgot when a step reset it. Assertions do not see these, but a history does."""
+        """What the fake forgot when a step reset it. Assertions do not see these, but the final checks do."""
         self.earlier_oauth: list[dict[str, Any]] = []
         self.fake_url = ""
         self.env: dict[str, str] = {}
@@ -57,6 +59,10 @@ class World:
         self.started = time.monotonic()
         self._changed = asyncio.Event()
         custody.on_change = self.changed
+
+    @property
+    def lacks_mix(self) -> bool:
+        return self.fixture == "exunit-hello" and not shutil.which("mix", path=self.settings.path)
 
     def path(self, path: str, folder: str = "checkout") -> Path:
         return self.folders[folder] / path
@@ -94,6 +100,11 @@ class World:
     def changed(self) -> None:
         """Something happened that a wait may be waiting for."""
         self._changed.set()
+
+    async def settle(self) -> None:
+        """Lets the fake record a request whose sender exited without waiting for the answer."""
+        for _ in range(_SETTLING_TURNS if self.session else 0):
+            await asyncio.sleep(0)
 
     async def until(self, holds: Callable[[], Awaitable[bool]], timeout: float) -> bool:
         """Waits for a condition. Gives up early when no process is left that could bring it about."""

@@ -63,6 +63,17 @@ def test_refusals(document, saying):
         account(document)
 
 
+def test_a_replay_may_describe_itself_freely():
+    report = account(replay(COLD) | {"notes": "recorded by hand", "retention": 300, "affinity": False})
+    assert report["versions"].items() >= {"retention": 300, "affinity": False}.items()
+
+
+@pytest.mark.parametrize(("total", "cached"), [("420", 400), (420, True), (420.5, 400), (-1, 0)])
+def test_usage_that_is_no_count_is_incomplete(total, cached):
+    report = account(replay(COLD, COLD, row(400, total, cached, designated_warm=True)))
+    assert (report["qualification"], report["partial"]) == ("incomplete", True)
+
+
 def test_the_weighted_rate_lies_among_the_rates_of_the_rows_with_usage():
     rng = random.Random(1)
     for _ in range(200):

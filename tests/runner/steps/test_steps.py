@@ -237,6 +237,7 @@ table.passes(
     check(fake_request_count=0, fake_remaining=["one", "two"]),
     http(request("", "/.well-known/openid-configuration", "GET"), expect={"stdout_contains": "auth.x.ai"}),
     fake=True,
+    script=[{"reply": {"text": "before the reset"}}],
     allow_remaining=True,
 )
 table.fails("fake-without-a-fake", "without a fake", {"fake": {"reset": True}})

@@ -22,7 +22,7 @@ _RECORD = {"verification": "unverified", "base": "$nonempty", "workspace": "$non
 
 class Preserved(Strict):
     text: str
-    mode: Literal["100644", "100755", "120000"] = "100644"
+    mode: Literal["100644", "100755", "120000", 100644, 100755, 120000] = "100644"
 
 
 class Recovery(Strict, tag_field="kind", tag="recovery"):
@@ -67,8 +67,8 @@ class Recovery(Strict, tag_field="kind", tag="recovery"):
         return _from_archive(run.folder / archive["path"], run.folder / archive["manifest"], self.files)
 
 
-def _entry(text: str, mode: str) -> dict[str, str]:
-    return {"text": text, "mode": mode}
+def _entry(text: str, mode: str | int) -> dict[str, str]:
+    return {"text": text, "mode": str(mode)}
 
 
 def _file_mode(permissions: int) -> str:

@@ -8,7 +8,7 @@ from kogen_fake import matchers
 from kogen_runner.checks.sequences import check_ids, field
 from kogen_runner.findings import Findings, NoEvidence
 from kogen_runner.values import Matcher, Strict
-from kogen_runner.world.evidence import read_json
+from kogen_runner.world.evidence import files_below, read_json
 from kogen_runner.world.world import World
 
 _RECEIPT = "shape-accounting.json"
@@ -35,7 +35,7 @@ class Shape(Strict, tag_field="kind", tag="shape"):
     expected: Matcher = msgspec.field(default_factory=lambda: Matcher({}))
 
     async def check(self, world: World, findings: Findings) -> None:
-        paths = list(world.kogen.state_root.rglob(_RECEIPT))
+        paths = [path for path in files_below(world.kogen.state_root) if path.name == _RECEIPT]
         if len(paths) != 1:
             raise NoEvidence(_RECEIPT, f"exactly one under {world.kogen.state_root}", str(len(paths)))
         receipt = read_json(paths[0])
