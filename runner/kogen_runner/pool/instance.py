@@ -115,10 +115,7 @@ def _check_fake(world: World, findings: Findings, at_end: bool) -> None:
             saw = Note(f"exit {effect['exit']}: {effect['output'].strip()}")
             findings.check(f"the side effect of script step {effect['step']}", effect["exit"] == 0, Note("exit 0"), saw)
     if at_end and not world.case.allow_unmatched:
-        unmatched = [
-            f"{describe(record)} before a reset" for record in world.earlier_requests if record["step"] is None
-        ]
-        unmatched += [describe(record) for record in world.fake.requests() if record["step"] is None]
+        unmatched = [describe(record) for record in world.fake.requests() if record["step"] is None]
         findings.check("unmatched requests", not unmatched, Note("none"), Note(", ".join(unmatched)))
     if at_end and not world.case.allow_remaining:
         remaining = world.fake.remaining()

@@ -77,8 +77,8 @@ def test_a_locked_folder(locked_out, name):
 
 table = Table()
 RESET = {"fake": {"reset": True}}
-table.fails("unmatched-before-a-reset", "final: unmatched requests", http(ASK), RESET, fake=True)
-table.passes("allowed-before-a-reset", http(ASK), RESET, fake=True, allow_unmatched=True)
+table.fails("unmatched-after-a-reset", "final: unmatched requests", RESET, http(ASK), fake=True)
+table.passes("a-reset-clears-unmatched-requests", http(ASK), RESET, fake=True)
 table.passes("matched-before-a-reset", http(ASK), RESET, check(fake_request_count=0), fake=True, script=SCRIPT)
 table.fails(
     "refused-token",

@@ -60,7 +60,7 @@ def test_a_failure_says_what_where_and_what_to_try(tmp_path):
     assert lines[5].startswith("  rerun:  kogen-conformance run --kogen /bin/sh --suite ")
     assert "hush" not in run.process.stdout
     kept = json.loads((run.path.parent / "c" / "fake-requests.json").read_text())
-    assert kept.keys() == {"requests", "oauth", "remaining", "side_effects"}
+    assert kept.keys() == {"requests", "oauth", "remaining", "side_effects", "earlier_requests", "earlier_oauth"}
     assert "matched no script step" in run.cases["c"]["hints"][0]
 
 
