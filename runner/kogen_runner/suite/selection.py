@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
-from kogen_fake.validation import InvalidInput, convert, suggest
+from kogen_fake.validation import InvalidInput, convert, parse_json, suggest
 from kogen_runner.suite.case import Header
-from kogen_runner.suite.folder import Suite, located, read_json
+from kogen_runner.suite.folder import Suite, located, read_bytes, read_json
 
+_HEADERS = msgspec.json.Decoder(Header)
 _IMPLIED_PROFILES = {"v1.3": ["v1.2"]}
 
 
@@ -29,9 +30,14 @@ class CaseFile:
     file: str
     """Its path from the suite's root."""
     header: Header
-    raw: dict[str, Any]
+    path: Path
+    data: bytes
     problem: str | None = None
     """Why it cannot be read. Such a case is an error, and the others still run."""
+
+    @property
+    def raw(self) -> dict[str, Any]:
+        return {**parse_json(self.data, str(self.path)), "profile": self.header.profile}
 
 
 @dataclass
@@ -44,17 +50,22 @@ class Selection:
 
 
 def read_case(path: Path, file: str) -> CaseFile:
-    raw: Any = None
+    """Reads only the header: the rest waits until the case is selected."""
+    data, raw, problem = b"", None, None
     try:
-        raw = read_json(path)
-        header = convert(raw, Header)
+        try:
+            header = _HEADERS.decode(data := read_bytes(path))
+        except (msgspec.MsgspecError, UnicodeError, RecursionError):  # The thorough reader takes it, or says why not.
+            header = convert(raw := parse_json(data, str(path)), Header)
     except InvalidInput as error:
         known = raw if isinstance(raw, dict) else {}
         names = {key: value for key in ("id", "profile") if isinstance(value := known.get(key), str) and value}
-        header = Header(id=names.get("id", path.stem), profile=names.get("profile", path.parent.name))
-        return CaseFile(file, header, {}, str(located(error, path)))
-    header.profile = header.profile or path.parent.name
-    return CaseFile(file, header, raw | {"profile": header.profile})
+        header, problem = (
+            Header(id=names.get("id", path.stem), profile=names.get("profile", "")),
+            str(located(error, path)),
+        )
+    header.profile = header.profile or path.parts[-2]
+    return CaseFile(file, header, path, data, problem)
 
 
 def _natural(text: str) -> list[Any]:
