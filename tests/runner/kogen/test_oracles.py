@@ -49,6 +49,8 @@ def audited(report, *events, **keys):
 
 table.passes("audit", *audited(REPORT | {"findings": ["A Warning"]}, OBSERVED, require_warning=True))
 table.fails("audit-no-warning", "a warning", *audited(REPORT, OBSERVED, require_warning=True))
+table.passes("audit-warnings", *audited(REPORT, OBSERVED | {"warnings": ["x"]}, require_warning=True))
+table.fails("audit-empty-warnings", "a warning", *audited(REPORT, OBSERVED | {"warnings": []}, require_warning=True))
 table.fails("audit-mode", "mode", *audited(REPORT, OBSERVED | {"mode": "demoting"}))
 table.fails("audit-demotion-event", "acceptance_demoted", *audited(REPORT, {"event": "acceptance_demoted"}))
 table.fails("audit-no-report", "the last stdout", check(v13={"kind": "audit"}))

@@ -1,7 +1,9 @@
 """The Build auditor only observes (§3.8.2)."""
 
-import orjson
+from collections.abc import Iterator
+from typing import Any
 
+from kogen_fake.matchers import MISSING
 from kogen_runner.checks.journal import read_journal
 from kogen_runner.checks.sequences import field
 from kogen_runner.findings import Findings, Note
@@ -29,6 +31,15 @@ class Audit(Strict, tag_field="kind", tag="audit"):
         findings.equal("acceptance_demoted events", [], journal.select("acceptance_demoted"))
         findings.match("audit events", {"$each": {"mode": "observational"}}, audits)
         if self.require_warning:
-            places = [field(report, "findings"), field(report, "warnings"), audits]
-            text = orjson.dumps(places, default=lambda missing: None).decode()
+            text = " ".join(_words([{name: field(report, name) for name in ("findings", "warnings")}, audits]))
             findings.check("the report and the audit events", "warn" in text.lower(), Note("a warning"), Note(text))
+
+
+def _words(value: Any) -> Iterator[str]:
+    """Its strings, and the keys that hold something: an empty list of warnings is no warning."""
+    if isinstance(value, dict):
+        value = [[key, inner] for key, inner in value.items() if inner and inner is not MISSING]
+    if isinstance(value, list):
+        yield from (word for inner in value for word in _words(inner))
+    elif isinstance(value, str):
+        yield value
