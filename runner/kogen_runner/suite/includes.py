@@ -39,9 +39,9 @@ def with_includes(suite: Suite, case: dict[str, Any]) -> dict[str, Any]:
     """The case with every include replaced. What is malformed is left for the schema to name."""
     case = dict(case)
     if isinstance(case.get("script"), list):
-        case["script"] = _script(suite, case["script"], "script", ())
+        case["script"] = _spliced(suite, ScriptInclude, case["script"], "script")
     if isinstance(case.get("steps"), list):
-        case["steps"] = [_with_scripts(suite, step) for step in _steps(suite, case["steps"], "steps", ())]
+        case["steps"] = [_with_scripts(suite, step) for step in _spliced(suite, StepsInclude, case["steps"], "steps")]
     return case
 
 
@@ -49,7 +49,9 @@ def _with_scripts(suite: Suite, step: Any) -> Any:
     if not (isinstance(step, dict) and isinstance(fake := step.get("fake"), dict)):
         return step
     scripts = {
-        k: _script(suite, fake[k], f"fake.{k}", ()) for k in ("script", "append") if isinstance(fake.get(k), list)
+        k: _spliced(suite, ScriptInclude, fake[k], f"fake.{k}")
+        for k in ("script", "append")
+        if isinstance(fake.get(k), list)
     }
     return step | {"fake": fake | scripts}
 
@@ -75,32 +77,21 @@ def _template(folder: Path, include: StepsInclude, place: str, outer: tuple[str,
     return steps
 
 
-def _steps(suite: Suite, entries: list[Any], place: str, outer: tuple[str, ...]) -> list[Any]:
-    steps = []
+def _spliced(suite: Suite, kind: type[StepsInclude], entries: list[Any], place: str, *outer: str) -> list[Any]:
+    folder, steps = suite.templates / ("scripts" if kind is ScriptInclude else "steps"), []
     for index, entry in enumerate(entries):
-        if isinstance(entry, dict) and "include" in entry:
-            include = convert(entry, StepsInclude, at := f"{place}[{index}]")
-            inner = _template(suite.templates / "steps", include, at, outer)
-            steps += _steps(suite, inner, f"{at}({include.include})", (*outer, include.include))
-        else:
+        if not (isinstance(entry, dict) and "include" in entry):
             steps.append(entry)
+            continue
+        include = convert(entry, kind, at := f"{place}[{index}]")
+        inner = _template(folder, include, at, outer)
+        inner = _spliced(suite, kind, inner, f"{at}({include.include})", *outer, include.include)
+        steps += _renamed(inner, include, at) if isinstance(include, ScriptInclude) else inner
     return steps
 
 
-def _script(suite: Suite, entries: list[Any], place: str, outer: tuple[str, ...]) -> list[Any]:
-    steps = []
-    for index, entry in enumerate(entries):
-        if isinstance(entry, dict) and "include" in entry:
-            include = convert(entry, ScriptInclude, at := f"{place}[{index}]")
-            inner = _template(suite.templates / "scripts", include, at, outer)
-            inner = _script(suite, inner, f"{at}({include.include})", (*outer, include.include))
-            steps += _renamed(convert(inner, list[dict[str, Any]], at), include, at)
-        else:
-            steps.append(entry)
-    return steps
-
-
-def _renamed(steps: list[dict[str, Any]], include: ScriptInclude, place: str) -> list[dict[str, Any]]:
+def _renamed(entries: list[Any], include: ScriptInclude, place: str) -> list[dict[str, Any]]:
+    steps = convert(entries, list[dict[str, Any]], place)
     ids = [str(step.get("id", f"s{position}")) for position, step in enumerate(steps, 1)]
     for name in include.override:
         if name not in ids:
