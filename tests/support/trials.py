@@ -66,7 +66,8 @@ def run_suite(suite, folder, *flags, kogen="/bin/sh", **options):
 
 
 def run_cases(folder, cases, *flags, files=None, **options):
-    return run_suite(write_suite(folder / "suite", cases, files), folder, *flags, **options)
+    """In real time unless a flag says otherwise, so that a stalled host does not excuse a failure that a test wants."""
+    return run_suite(write_suite(folder / "suite", cases, files), folder, "--time-scale", "1", *flags, **options)
 
 
 def kogen(script, **keys):

@@ -51,6 +51,6 @@ def test_a_vanished_workdir(tmp_path):
 def test_a_stalled_host(tmp_path):
     freeze = kogen("kill -STOP $PPID; sleep 1; kill -CONT $PPID; sleep 0.2")
     case = {"fixture": "none", "fake": True, "script": [{"reply": {"text": ""}}]}
-    run = run_cases(tmp_path, {"a": case | {"steps": [http(request({})), freeze, FAILS]}})
+    run = run_cases(tmp_path, {"a": case | {"steps": [http(request({})), freeze, FAILS]}}, "--time-scale", "0.01")
     assert run.cases["a"]["status"] == "error"
     assert "too slow for the time scale 0.01" in run.said("a")
