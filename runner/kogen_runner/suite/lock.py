@@ -8,6 +8,7 @@ from kogen_runner.suite.folder import Suite, read_bytes, read_text
 
 LOCK_FILE = "suite.lock"
 _PARTS = ("VERSION", "suite.json", "data", "fixtures", "mutants", "profiles", "variants")
+_LITTER = {".DS_Store", "__pycache__"}  # The Finder and pip leave these in a suite that nobody changed.
 
 
 def file_hashes(suite: Suite) -> dict[str, str]:
@@ -15,7 +16,7 @@ def file_hashes(suite: Suite) -> dict[str, str]:
     paths = []
     for part in [*(suite.root / name for name in _PARTS), suite.templates, *suite.profile_folders()]:
         paths += [part] if part.is_file() else [Path(d, n) for d, _, names in os.walk(part) for n in names]
-    kept = {str(p.relative_to(suite.root)): p for p in paths if p.name != ".DS_Store" and p.is_file()}
+    kept = {str(p.relative_to(suite.root)): p for p in paths if _LITTER.isdisjoint(p.parts[-2:]) and p.is_file()}
     return {name: hashlib.sha256(read_bytes(kept[name])).hexdigest() for name in sorted(kept)}
 
 

@@ -65,6 +65,8 @@ def test_supersession_chains(tmp_path, chain, saying):
 def test_duplicate_ids_and_the_lock(tmp_path):
     suite = write_suite(tmp_path, {"a": {"steps": [SOUND]}}, {"data/table.json": []})
     assert cli("lint", "--suite", suite, "--lock").returncode == 0
+    write_suite(tmp_path, {}, {"data/__pycache__/helper.pyc": "left by pip"})
+    assert cli("lint", "--suite", suite).returncode == 0
     write_suite(tmp_path, {"b": {"id": "a", "steps": [SOUND]}}, {"data/table.json": [1]})
     done = cli("lint", "--suite", suite)
     assert done.returncode == 1
