@@ -14,20 +14,13 @@ from urllib.parse import urlsplit
 import aiohttp
 import pytest
 
+from hosting import Answer, need_own_network
 from kogen_fake import Server, Session, parse_script
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 
 
-class Reply(NamedTuple):
-    status: int
-    headers: dict
-    body: bytes
-
-    @property
-    def json(self):
-        return json.loads(self.body)
-
+class Reply(Answer):
     @property
     def events(self):
         return [json.loads(line[6:]) for line in self.body.splitlines() if line.startswith(b"data: ")]
@@ -147,9 +140,7 @@ def offline():
         if not present:
             (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
-    routes = Path("/proc/net/route")
-    isolated = routes.exists() and len(routes.read_text().splitlines()) <= 1
-    need(isolated, "needs a loopback-only network: run under scripts/offline")
+    need_own_network()
     return need
 
 
